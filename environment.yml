@@ -1,0 +1,11 @@
+# Quarto and Python come from conda-forge; pyproject.toml lists the Python libraries.
+name: screening
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.13
+  - quarto>=1.9,<2
+  - pip
+  - pip:
+      - --editable .[dev]

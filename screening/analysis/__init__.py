@@ -1,0 +1,1 @@
+"""The stages of an analysis, each computed once and cached."""

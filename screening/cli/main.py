@@ -1,0 +1,23 @@
+"""The entry point: the list of commands, and how their errors reach the user."""
+
+import sys
+
+import typer
+
+from screening.errors import ScreenError
+
+app = typer.Typer(
+    help="Is the assay measuring biology, and which candidates go on?",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+def main() -> None:
+    try:
+        app()
+    except ScreenError as error:
+        sys.exit(f"Error: {error}")
+    except OSError as error:
+        sys.exit(f"Error: {error.filename or 'a file could not be used'}: {error.strerror or error}.")

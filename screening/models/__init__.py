@@ -1,0 +1,1 @@
+"""The screen model and its two engines."""

@@ -1,0 +1,1 @@
+"""From draws of the effects to ranks and probabilities."""

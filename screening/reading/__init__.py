@@ -1,0 +1,1 @@
+"""From files as labs save them to one tidy table of readings."""

@@ -1,0 +1,1 @@
+"""Prose, tables, figures and files made from an analysis. Nothing here computes a statistic."""

@@ -1,0 +1,1 @@
+"""A screen: its wells on the analysis scale, and what its design can show."""

@@ -1,0 +1,36 @@
+"""The scale on which effects add up."""
+
+from typing import Literal
+
+import numpy as np
+
+from screening.errors import ScreenError
+
+type Scale = Literal["log", "linear"]
+
+# Past these shares, readings at or below zero are part of the readout and not a detection limit.
+COMMON_NEGATIVES = 0.05
+COMMON_ZEROS = 0.5
+
+
+def choose_scale(value: np.ndarray, setting: str) -> Scale:
+    """Log for a positive readout; linear where negatives, or zeros, are an ordinary part of it."""
+    if setting == "log" and not (value > 0).any():
+        raise ScreenError("No reading is above zero, so there is no log scale. Set scale to linear.")
+    if setting != "auto":
+        return "log" if setting == "log" else "linear"
+    negatives = (value < 0).sum()
+    ordinary = negatives > max(1, COMMON_NEGATIVES * value.size) or (value <= 0).mean() >= COMMON_ZEROS
+    return "linear" if ordinary else "log"
+
+
+def to_scale(value: np.ndarray, censored: np.ndarray, scale: Scale) -> tuple[np.ndarray, np.ndarray]:
+    """Readings on the analysis scale, and their censoring.
+
+    On the log scale a reading at or below zero is known only to lie below the smallest positive one.
+    """
+    if scale == "linear":
+        return value, censored
+    undetected = value <= 0
+    limit = value[~undetected].min()
+    return np.log(np.where(undetected, limit, value)), np.where(undetected, -1, censored)
