@@ -1,5 +1,6 @@
 """All the settings together, and their file, `screen.yml`."""
 
+from glob import escape, glob
 from pathlib import Path
 from typing import Any, Self
 
@@ -8,12 +9,25 @@ from pydantic import Field
 
 from screening.errors import ScreenError
 from screening.settings.decision import DecisionSettings
-from screening.settings.input import InputSettings
+from screening.settings.input import FILE_KEYS, InputSettings
 from screening.settings.model import ModelSettings
 from screening.settings.report import ReportSettings
 
 FORMAT_VERSION = 1
 SETTINGS_SUFFIXES = (".yml", ".yaml")
+
+
+class _TextLoader(yaml.BaseLoader):
+    """Keeps every scalar as text, since a control named NO or 001 must stay as typed."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        values = {}
+        for key, value in node.value:
+            name = str(self.construct_object(key, deep)).strip().replace("-", "_")
+            if name in values:
+                raise yaml.MarkedYAMLError(problem=f"'{name}' is set twice", problem_mark=key.start_mark)
+            values[name] = self.construct_object(value, deep)
+        return {name: value for name, value in values.items() if value != ""}
 
 
 class Settings(ReportSettings, DecisionSettings, ModelSettings, InputSettings):
@@ -25,8 +39,7 @@ class Settings(ReportSettings, DecisionSettings, ModelSettings, InputSettings):
     def load(cls, path: Path) -> Self:
         """Read a `screen.yml`. The files that it names are relative to its own folder."""
         try:
-            # BaseLoader keeps every scalar as text: a control named NO or 001 must stay as typed.
-            values = yaml.load(path.read_bytes(), yaml.BaseLoader)
+            values = yaml.load(path.read_bytes(), _TextLoader)
         except OSError as error:
             raise ScreenError(f"{path}: {error.strerror}. Check the path.") from None
         except yaml.YAMLError as error:
@@ -34,10 +47,14 @@ class Settings(ReportSettings, DecisionSettings, ModelSettings, InputSettings):
         if not isinstance(values, dict):
             raise ScreenError(f"{path} must hold lines such as 'data: screen.csv'.")
         try:
-            settings = cls.checked(**{key: value for key, value in values.items() if value != ""})
+            return cls.checked(**_anchored(values, path.parent))
         except ScreenError as error:
             raise ScreenError(f"{path}: {error}") from None
-        return settings.changed(data=[path.parent / file.expanduser() for file in settings.data])
+
+    def dump(self, path: Path) -> None:
+        """Write a `screen.yml` that loads back to these settings, wherever it is put."""
+        values = {"version": self.version} | self.model_dump(mode="json", exclude_defaults=True)
+        path.write_text(yaml.safe_dump(values, sort_keys=False), encoding="utf-8")
 
     @classmethod
     def from_files(cls, files: list[Path], /, **overrides: Any) -> Self:
@@ -47,4 +64,19 @@ class Settings(ReportSettings, DecisionSettings, ModelSettings, InputSettings):
             raise ScreenError("Give one settings file at a time.")
         settings = cls.load(described[0]) if described else cls()
         data = [file for file in files if file not in described]
-        return settings.changed(**({"data": data} if data else {}) | overrides)
+        return settings.changed(**({"data": data, "plates": ()} if data else {}) | overrides)
+
+
+def _anchored(value: Any, folder: Path, key: str = "") -> Any:
+    """`value` with each file name in it joined to `folder`, and each * in `data` expanded."""
+    if isinstance(value, dict):
+        return {name: _anchored(member, folder, name) for name, member in value.items()}
+    if isinstance(value, list):
+        members = [_anchored(member, folder, key) for member in value]
+        return [one for member in members for one in (member if isinstance(member, list) else [member])]
+    if key not in FILE_KEYS:
+        return value
+    file = folder / Path(value).expanduser()
+    if key == "data" and "*" in value and not file.exists():
+        return sorted(glob(escape(str(file)).replace("[*]", "*"))) or file  # noqa: PTH207
+    return file

@@ -1,15 +1,12 @@
 """Who is measured where in a simulated screen."""
 
-from string import ascii_uppercase
-
 import numpy as np
 import pandas as pd
 
 from screening.errors import ScreenError
+from screening.reading.wells import PLATE_SHAPES, name_wells
 
 CONTROL = "Control"
-PLATE_SHAPES = {6: (2, 3), 12: (3, 4), 24: (4, 6), 48: (6, 8), 96: (8, 12), 384: (16, 24), 1536: (32, 48)}
-_ROW_NAMES = [*ascii_uppercase, *(f"A{letter}" for letter in ascii_uppercase)]
 
 
 def lay_out(
@@ -46,4 +43,4 @@ def _random_wells(rng: np.random.Generator, plate: int, count: int) -> list[str]
             f"{', '.join(map(str, PLATE_SHAPES))} wells."
         )
     rows, columns = np.divmod(rng.permutation(plate)[:count], PLATE_SHAPES[plate][1])
-    return [f"{_ROW_NAMES[row]}{column + 1:02d}" for row, column in zip(rows, columns, strict=True)]
+    return name_wells(rows, columns).tolist()
