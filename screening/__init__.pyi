@@ -1,5 +1,6 @@
 from .analysis.pipeline import Analysis as Analysis
 from .analysis.pipeline import analyze as analyze
+from .checks.run import check as check
 from .errors import ScreenError as ScreenError
 from .groups.compare import compare as compare
 from .models.fitting import fit as fit

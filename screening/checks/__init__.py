@@ -1,0 +1,1 @@
+"""Quality checks: can these plates, and the model fitted to them, be trusted?"""

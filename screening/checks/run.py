@@ -1,0 +1,50 @@
+"""Run every check."""
+
+from typing import TYPE_CHECKING
+
+from screening.checks import agreement, controls, copies, dead, design, noise, position, shifts
+from screening.checks.evidence import Evidence
+from screening.checks.record import Checks
+from screening.screen.screen import Screen
+
+if TYPE_CHECKING:
+    from screening.models.result import Fit
+
+WELL_COLUMNS = ["batch", "replicate", "well", "row", "column", "candidate", "value", "censored", "y"]
+
+
+def check(screen: Screen, fit: "Fit | None" = None) -> Checks:
+    """Check a screen's layout and readings, without fitting a model.
+
+    Args:
+        screen: The screen to check.
+        fit: A fit of that screen. With it, the model's findings are added.
+
+    Example:
+        >>> import screening as sc
+        >>> checks = sc.check(sc.simulate(plate=48, shuffle=True, edge_effect=0.2).screen)
+        >>> checks["Edge effect"].verdict
+        'warn'
+    """
+    evidence = Evidence(screen)
+    items = [
+        design.left_out_wells(evidence),
+        design.replication(evidence),
+        design.linked_batches(evidence),
+        copies.copied_values(evidence),
+        shifts.shifted_runs(evidence),
+        dead.dead_regions(evidence),
+        agreement.replicate_agreement(evidence),
+        noise.outlying_wells(evidence),
+        *position.position_effects(evidence),
+        position.grouped_hits(evidence),
+        controls.control_drift(evidence),
+        controls.control_separation(evidence),
+        noise.noise_level(evidence),
+        noise.repeatability(evidence),
+        noise.detectable_change(evidence),
+    ]
+    wells = screen.wells[WELL_COLUMNS].assign(
+        relative=evidence.relative, residual=evidence.residual, z=evidence.z, outlying=evidence.outlying
+    )
+    return Checks(tuple(items), wells)

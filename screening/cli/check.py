@@ -1,0 +1,52 @@
+"""`screening check`: the quality checks, without a fit."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from screening.cli.options import takes_settings
+from screening.settings.settings import Settings
+
+COLOURS = {"pass": "green", "warn": "yellow", "fail": "bold red", "skipped": "dim"}
+
+
+@takes_settings
+def check(
+    settings: Settings,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Folder to write checks.csv in.")] = None,
+) -> None:
+    """Check the plates and replicates, in seconds and without fitting a model."""
+    from rich.console import Console
+    from rich.padding import Padding
+    from rich.text import Text
+
+    from screening.checks.run import check as run_checks
+    from screening.screen.read import read
+
+    screen = read(settings)
+    checks = run_checks(screen)
+    console = Console(markup=False, highlight=False, emoji=False, soft_wrap=not Console().is_terminal)
+
+    def say(sentence: str) -> None:
+        # A label could hold a terminal's escape codes.
+        plain = "".join(letter if letter.isprintable() else " " for letter in sentence)
+        console.print(Padding.indent(plain, 9) if console.is_terminal else f"{'':9}{plain}")
+
+    console.print(Text.assemble(("SCREEN   ", "bold"), f"{len(screen.wells):,} wells"))
+    for note in screen.notes:
+        say(note)
+    # What needs attention comes last, where a terminal leaves it in view.
+    for verdict in "skipped", "pass", "warn", "fail":
+        for result in (result for result in checks if result.verdict == verdict):
+            console.print(Text.assemble((f"{verdict.upper():9}", COLOURS[verdict]), (result.name, "bold")))
+            say(result.finding)
+            if result.remedy:
+                say(f"What to do: {result.remedy}")
+    console.print(f"\n{checks.tally}.")
+    if out:
+        from screening.report.export import write_csv
+
+        out.mkdir(parents=True, exist_ok=True)
+        write_csv(checks.table(), out / "checks.csv")
+        console.print(f"Wrote {out / 'checks.csv'}")
