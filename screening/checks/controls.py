@@ -30,7 +30,7 @@ def control_drift(evidence: Evidence) -> Check:
     wells = np.bincount(run, minlength=index.n_runs)
     level = robust.medians(np.where(evidence.measured, linked, np.nan)[control], run, index.n_runs)
     by_run, odd_runs = _between_runs(evidence, level, wells, control)
-    by_batch, odd_batches = _between_batches(evidence, level, wells, others)
+    by_batch, odd_batches = _between_batches(evidence, np.where(odd_runs, np.nan, level), wells, others)
     table = run_table(
         screen, wells=wells, reading=reading, run_drift=by_run, batch_drift=by_batch[index.run_batch]
     )

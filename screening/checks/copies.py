@@ -40,8 +40,10 @@ def copied_values(evidence: Evidence) -> Check:
             blocks.append((source, copy))
         seen[source] = seen[copy] = True
     columns = ["candidate", "batch", "replicate", "well", "line"]
-    starts_at = [screen.wells.iloc[[block[side][0] for block in blocks]][columns] for side in (0, 1)]
-    table = starts_at[0].reset_index(drop=True).join(starts_at[1].reset_index(drop=True), rsuffix="_again")
+    sources, repeats = (
+        screen.wells.iloc[[block[side][0] for block in blocks]][columns].reset_index(drop=True) for side in (0, 1)
+    )
+    table = pd.concat([sources, repeats.add_suffix("_again")], axis=1)
     table["wells"] = [len(source) for source, _ in blocks]
     if not blocks:
         return Check(
@@ -76,9 +78,15 @@ def _surprise(evidence: Evidence, reading: np.ndarray) -> np.ndarray:
     step *= np.maximum(1, (wells - 1) / nearby(wells, NEIGHBOURS))
     typical, factors = evidence.noise_factors
     noise = typical * np.minimum(factors, 1).prod(axis=0)
-    if not evidence.screen.design.replicated:
-        noise = np.full(len(y), evidence.candidate_spread / 4)
-    chance = step[reading] / (2 * np.maximum(noise, LEAST_NOISE * evidence.candidate_spread))
+    # A well that nothing repeats has the noise of those that are repeated, or else a share of the spread.
+    repeated = np.bincount(evidence.alone, ~np.isnan(evidence.residual))[evidence.alone.astype(int)] > 0
+    borrowed = typical.max() if repeated.any() else evidence.candidate_spread / 4
+    typical, noise = (np.where(repeated, sd, borrowed) for sd in (typical, noise))
+    floor = LEAST_NOISE * evidence.candidate_spread
+    # Where most replicates are identical, ties say nothing of the step, and the closest readings must.
+    closest = pd.Series(np.diff(distinct, append=np.inf)).rolling(NEIGHBOURS, center=True, min_periods=1).min()
+    step = np.where(typical < floor, closest.to_numpy()[reading], step[reading])
+    chance = step / (2 * np.maximum(noise, floor))
     chance = np.maximum(chance, (wells[reading] - 2) / len(y))
     at_limit = ~evidence.measured | (reading == 0) | (reading == reading.max())
     return np.where(at_limit, 0, -np.log(np.clip(chance, 1e-300, 1)))

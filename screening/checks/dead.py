@@ -91,6 +91,11 @@ def _dead_block(
     repeats = inside.sum() / len(np.unique(screen.index.label[wells][inside]))
     if _log_chance(dim, inside) / repeats + np.log(blocks) > np.log(alarm):
         return None
+    # The first threshold may cut through the block. Halfway to the rest gives its true outline.
+    midway = (np.median(y[~inside]) + np.median(y[inside])) / 2
+    outline, outline_place, _ = _darkest_block(row, column, (y < midway) | (dim & inside))
+    if inside.sum() < outline.sum() <= len(wells) - FEWEST_WELLS:
+        inside, place = outline, outline_place
     drop = np.median(y[~inside]) - np.median(y[inside])
     has_zero = np.quantile(signal[~inside], 0.25) > 0
     left = max(0, np.median(signal[inside]) / np.median(signal[~inside])) if has_zero else np.nan

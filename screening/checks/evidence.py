@@ -123,8 +123,8 @@ class Evidence:
         # Readings that tie are rounded, and the gap to the next reading is the rounding step.
         rounded = np.bincount(position) > np.where(2 * len(distinct) < len(position), 0, 2)
         step = np.where(rounded & (len(distinct) > 1), np.minimum(gap[:-1], gap[1:]), 0)[position]
-        step = robust.medians(step, self.unit)[self.unit]
-        least = np.maximum(step / 2, 1e-6 * self.screen.y.std())
+        least = np.maximum(step, robust.medians(step, self.unit)[self.unit] / 2)
+        least = np.maximum(least, 1e-6 * self.screen.y.std())
         return np.maximum(typical * np.maximum(factors, 1).prod(axis=0), least)
 
     @cached_property

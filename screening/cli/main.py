@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from screening.cli.check import check
 from screening.errors import ScreenError
 
 app = typer.Typer(
@@ -12,6 +13,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(check)
+app.callback()(lambda: None)
 
 
 def main() -> None:
