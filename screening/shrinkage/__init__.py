@@ -1,0 +1,1 @@
+"""Empirical Bayes: unpooled contrasts, moderated variances and shrunken effects."""
