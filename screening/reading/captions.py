@@ -36,7 +36,7 @@ class Captions:
             for row in range(start, top)
         ]
         corner = self._cells[top, left] if left >= 0 else ""
-        self._top, label, titles = top, "", []
+        self._top, label, titles = top, "", list[str]()
         for texts in [*filter(None, rows), [corner]]:
             plate = _keyed(_PLATE_KEY, texts)
             label = _keyed(_READ_KEY, texts[:2]) or label

@@ -186,7 +186,7 @@ def _part(
     }
     fixed |= {role: labels.array for role, labels in rows.items()}
     if entry.map:
-        fixed |= {"by_batch": fixed["batch"], "by_plate": text.get("batch", rows["batch"]).array}
+        fixed |= {"by_batch": fixed["batch"], "by_plate": (text if "batch" in text else rows)["batch"].array}
         fixed |= {"by_file": origin.stem, "by_sheet": sheet_name}
 
     def numbers(names: list[str]) -> tuple[np.ndarray, np.ndarray]:

@@ -96,15 +96,15 @@ class _Finder:
             for rows, plate_rows in blocks:
                 self.used[rows, span] = True
                 read = captions.beside(rows, header.cells[-1]) or title or "read"
-                found.append((plate, read, header, rows, plate_rows))
+                found.append((plate, read, (header, rows, plate_rows)))
                 width = self.filled[rows, span].sum(axis=1).max()
                 widths[span.start, span.stop] = max(widths.get((span.start, span.stop), 0), width)
         self._require_no_strays(widths)
         by_plate: dict[str, list[str]] = {}
-        for plate, read, *_ in found:
+        for plate, read, _ in found:
             by_plate.setdefault(plate, []).append(read)
         reads = {plate: iter(distinct_names(names)) for plate, names in by_plate.items()}
-        return [self._grid(plate, next(reads[plate]), *place) for plate, _, *place in found]
+        return [self._grid(plate, next(reads[plate]), *place) for plate, _, place in found]
 
     def _grid(self, plate: str, read: str, header: _Header, rows: list[int], plate_rows: list[int]) -> Grid:
         at = np.ix_(rows, header.cells)

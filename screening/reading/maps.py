@@ -24,9 +24,11 @@ _PLATE, _WELL = "(column of plates)", "(column of wells)"
 
 @dataclass(frozen=True, eq=False)
 class PlateMap:
-    """Attributes:
-    wells: The columns `plate` (empty if one layout serves all), `row`, `column`, `candidate` and `library`.
-    columns, extras: As in `Part`.
+    """The names of the wells of one plate, or of several.
+
+    Attributes:
+        wells: The columns `plate` (empty if one layout serves all), `row`, `column`, `candidate`, `library`.
+        columns, extras: As in `Part`.
     """
 
     name: str

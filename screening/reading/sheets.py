@@ -173,8 +173,8 @@ def _read_workbook(path: Path, where: str, wanted: Sequence[str], zipped: bool) 
         ) from None
     several = bool(wanted) or sum(len(lines) > 0 for _, _, lines, _ in found) > 1
     return [
-        Sheet(name * several, f"{where}, sheet {name}" if several else where, *content, typed=True)
-        for name, *content in found
+        Sheet(name * several, f"{where}, sheet {name}" if several else where, columns, lines, lengths, True)
+        for name, columns, lines, lengths in found
     ]
 
 

@@ -3,35 +3,19 @@
 import codecs
 import csv
 import io
-import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+import re
+from itertools import chain, count
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from screening.errors import ScreenError
+from screening.files import replacing
 
-SHEET_ROWS = 1_048_575
+SHEET_ROWS, CELL_LETTERS = 1_048_575, 32_767
 _FORMULA = r"\s*[=+\-@]|[\t\r]"
 _HARMLESS = r"[+\-/]+|[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a scratch file that takes the place of `path` only once it is whole."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
-    try:
-        yield scratch
-        scratch.replace(path)
-    except PermissionError:
-        raise ScreenError(f"{path} cannot be written. Close it if it is open, or write elsewhere.") from None
-    finally:
-        scratch.unlink(missing_ok=True)
 
 
 def write_csv(frame: pd.DataFrame, path: Path | str) -> None:
@@ -52,24 +36,40 @@ def write_csv(frame: pd.DataFrame, path: Path | str) -> None:
 
 
 def write_workbook(frames: dict[str, pd.DataFrame], path: Path | str) -> None:
-    """Write a sheet for each frame, with labels stored as text exactly as they are."""
-    import xlsxwriter
+    """Write a sheet for each frame, with labels stored as text exactly as they are.
 
-    with replacing(Path(path)) as scratch, xlsxwriter.Workbook(scratch, {"constant_memory": True}) as book:
-        for title, frame in frames.items():
-            names, columns = _columns(frame)
-            sheet = book.add_worksheet(title)
-            for number, name in enumerate(names):
-                sheet.write_string(0, number, name)
-            writers = [
-                {"b": sheet.write_boolean, "O": sheet.write_string}.get(column.dtype.kind, sheet.write_number)
-                for column in columns
-            ]
-            cells = [c.replace([np.inf, -np.inf], np.nan).to_numpy(object, na_value=None) for c in columns]
-            for row, values in enumerate(zip(*cells, strict=True), 1):
-                for number, value in enumerate(values):
-                    if value is not None:
-                        writers[number](row, number, value)
+    Rows past Excel's limit continue on further sheets, and a text past its limit is cut there.
+    """
+    from rustpy_xlsxwriter import FastExcel
+
+    content = io.BytesIO()
+    book = FastExcel(content).format(bold_headers=True, inf_value="inf").freeze(row=1, col=1)
+    titles: set[str] = set()
+    for title, frame in frames.items():
+        names, columns = _columns(frame)
+        columns = [column.str[:CELL_LETTERS] if column.dtype == "str" else column for column in columns]
+        table = pa.table([pa.array(column) for column in columns], names=names)
+        widths = [_width(name, column) for name, column in zip(names, columns, strict=True)]
+        for start in range(0, max(len(table), 1), SHEET_ROWS):
+            rows = table.slice(start, SHEET_ROWS)
+            book.sheet(_new_title(title, titles), rows, column_widths=widths, autofilter=True)
+    book.save()
+    with replacing(Path(path)) as scratch:
+        scratch.write_bytes(content.getvalue())
+
+
+def _new_title(wanted: str, taken: set[str]) -> str:
+    """A sheet name that Excel allows, and that is not yet `taken` in any case."""
+    stem = re.sub(r"[\[\]:*?/\\']", " ", wanted).strip() or "Sheet"
+    titles = chain([stem[:31]], (f"{stem[:26]} {number}" for number in count(2)))
+    title = next(title for title in titles if title.lower() not in taken)
+    taken.add(title.lower())
+    return title
+
+
+def _width(name: str, column: pd.Series) -> float:
+    longest = column.str.len().max() if column.dtype == "str" and column.notna().any() else 0
+    return float(min(max(len(name) + 4, longest + 2, 11), 60))
 
 
 def _columns(frame: pd.DataFrame) -> tuple[list[str], list[pd.Series]]:

@@ -62,7 +62,7 @@ class Settings(ReportSettings, DecisionSettings, ModelSettings, InputSettings):
         described = [file for file in files if file.suffix.lower() in SETTINGS_SUFFIXES]
         if len(described) > 1:
             raise ScreenError("Give one settings file at a time.")
-        settings = cls.load(described[0]) if described else cls()
+        settings = cls.load(described[0]) if described else cls.checked()
         data = [file for file in files if file not in described]
         return settings.changed(**({"data": data, "plates": ()} if data else {}) | overrides)
 
