@@ -4,7 +4,9 @@ import sys
 
 import typer
 
+from screening.cli.analyze import analyze
 from screening.cli.check import check
+from screening.cli.console import printable
 from screening.errors import ScreenError
 
 app = typer.Typer(
@@ -13,14 +15,14 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(analyze)
 app.command()(check)
-app.callback()(lambda: None)
 
 
 def main() -> None:
     try:
         app()
     except ScreenError as error:
-        sys.exit(f"Error: {error}")
+        sys.exit(printable(f"Error: {error}"))
     except OSError as error:
         sys.exit(f"Error: {error.filename or 'a file could not be used'}: {error.strerror or error}.")

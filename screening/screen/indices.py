@@ -50,15 +50,16 @@ class Indices:
 
     @property
     def edge(self) -> np.ndarray:
-        """Whether each well lies on the outer ring of the part of the plate that the screen uses."""
+        return self.on_edge(self.row, self.column)
+
+    def on_edge(self, row: np.ndarray, column: np.ndarray) -> np.ndarray:
+        """Whether each position lies on the outer ring of the part of the plate that the screen uses."""
         placed = self.row >= 0
         if not placed.any():
-            return placed
+            return np.zeros(len(row), bool)
         rows, columns = self.row[placed], self.column[placed]
-        on_ring = np.isin(self.row, (rows.min(), rows.max())) | np.isin(
-            self.column, (columns.min(), columns.max())
-        )
-        return placed & on_ring
+        inside = (rows.min() < row) & (row < rows.max()) & (columns.min() < column) & (column < columns.max())
+        return (row >= 0) & ~inside
 
 
 def group_mean(values: np.ndarray, group: np.ndarray) -> np.ndarray:

@@ -8,19 +8,18 @@ from screening.errors import ScreenError
 
 type Scale = Literal["log", "linear"]
 
-# Past these shares, readings at or below zero are part of the readout and not a detection limit.
+# Past this share, negative readings are part of the readout and not a detection limit.
 COMMON_NEGATIVES = 0.05
-COMMON_ZEROS = 0.5
 
 
 def choose_scale(value: np.ndarray, setting: str) -> Scale:
-    """Log for a positive readout; linear where negatives, or zeros, are an ordinary part of it."""
+    """Log for a positive readout; linear where negatives are an ordinary part of it."""
     if setting == "log" and not (value > 0).any():
         raise ScreenError("No reading is above zero, so there is no log scale. Set scale to linear.")
     if setting != "auto":
         return "log" if setting == "log" else "linear"
     negatives = (value < 0).sum()
-    ordinary = negatives > max(1, COMMON_NEGATIVES * value.size) or (value <= 0).mean() >= COMMON_ZEROS
+    ordinary = negatives > max(1, COMMON_NEGATIVES * value.size) or np.unique(value[value > 0]).size < 2
     return "linear" if ordinary else "log"
 
 

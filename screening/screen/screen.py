@@ -47,7 +47,7 @@ class Screen:
     readings: Readings
 
     @classmethod
-    def from_readings(cls, readings: Readings, settings: Settings) -> Self:
+    def from_readings(cls, readings: Readings, settings: Settings, scale: Scale | None = None) -> Self:
         wells = readings.wells
         controls = tuple(dict.fromkeys(settings.control))
         names = wells["candidate"].unique().tolist()
@@ -60,7 +60,7 @@ class Screen:
         run_key = batch * len(replicates) + replicates.get_indexer(wells["replicate"])
 
         value = wells["value"].to_numpy(float)
-        scale = choose_scale(value, settings.scale)
+        scale = scale or choose_scale(value, settings.scale)
         y, censored = to_scale(value, wells["censored"].to_numpy(), scale)
         order = np.lexsort((censored, wells["column"], wells["row"], y, run_key, label))
         wells = wells.assign(y=y, censored=censored).iloc[order].reset_index(drop=True)
@@ -121,7 +121,9 @@ class Screen:
         if self.scale == "log" and undetected:
             notes.append(f"Readings at or below zero count as below detection: {undetected} of them.")
         if self.scale == "linear" and self.settings.scale == "auto":
-            notes.append("The scale is linear, because readings at or below zero are common.")
+            notes.append(
+                "The scale is linear, because readings at or below zero are an ordinary part of the readout."
+            )
         if not self.controls:
             likely = self.candidates[self.candidates.str.lower().isin(_CONTROL_NAMES)]
             hint = (
@@ -130,10 +132,18 @@ class Screen:
             notes.append(f"No control is named, so effects are relative to the median candidate.{hint}")
         return tuple(notes)
 
+    def locate(self, wells: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The label, run and cell index of rows like those of `wells`; -1 for one that this screen lacks."""
+        label = self.labels.get_indexer(wells["candidate"])
+        run = self.runs.get_indexer(pd.MultiIndex.from_frame(wells[["batch", "replicate"]]))
+        cells = pd.MultiIndex.from_arrays([self.index.cell_label, self.index.cell_batch])
+        batch = self.batches.get_indexer(wells["batch"])
+        return label, run, cells.get_indexer(pd.MultiIndex.from_arrays([label, batch]))
+
     def with_wells(self, wells: pd.DataFrame) -> Self:
         """The screen made of other wells (a subset, say), on the same scale and with the same settings."""
         readings = replace(self.readings, wells=wells.drop(columns="y", errors="ignore"))
-        return self.from_readings(readings, self.settings.changed(scale=self.scale))
+        return self.from_readings(readings, self.settings, self.scale)
 
     def with_settings(self, **settings: object) -> Self:
         """The same readings under other model or decision settings."""

@@ -1,9 +1,11 @@
 """Settings that turn a fit into a decision. Changing them fits nothing again."""
 
+import math
 from typing import Literal
 
 from pydantic import Field, PositiveInt
 
+from screening.errors import ScreenError
 from screening.settings.base import INTERVAL, SettingsGroup
 
 
@@ -17,3 +19,18 @@ class DecisionSettings(SettingsGroup):
         "and 0.2 of the readout's units on the linear scale.",
     )
     interval: float = Field(INTERVAL, ge=0.5, lt=1, description="Probability inside each interval.")
+
+    @property
+    def sign(self) -> int:
+        """1 where higher is better and -1 where lower is, so that `sign * effect` is always a gain."""
+        return 1 if self.better == "higher" else -1
+
+    def threshold(self, scale: str) -> float:
+        """The gain, on the analysis scale, that beats the control by the margin."""
+        if scale == "linear":
+            return self.margin
+        if self.sign * self.margin <= -1:
+            raise ScreenError(
+                f"A reading cannot be {self.margin:.0%} lower. Give a margin below 1, such as 0.2."
+            )
+        return self.sign * math.log1p(self.sign * self.margin)

@@ -1,0 +1,1 @@
+"""The default engine: a blocked Gibbs sampler in Numba that uses the structure of the model."""

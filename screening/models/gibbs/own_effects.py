@@ -1,0 +1,162 @@
+"""Step 2: given the shared effects, each label's effect, its preparations, and their variances."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from screening.compiled import kernel
+from screening.models.gibbs.layout import CANDIDATE, CELL, NOISE, NONE, STANDOUT, Wells
+from screening.models.gibbs.metropolis import accept, log_prior, propose, sum_of_logs
+from screening.models.gibbs.state import TRADE, Prior, State
+from screening.models.priors import CONTROL_SD
+
+
+class Cells(NamedTuple):
+    """What the wells say: each cell's weighted mean, its variance over sigma^2, and the scatter within."""
+
+    mean: np.ndarray
+    variance: np.ndarray
+    scatter: float
+    df: int
+    label_start: np.ndarray
+    stretch: np.ndarray
+    extra: np.ndarray
+    singles: int
+    candidates: int
+
+
+@kernel
+def update_own_effects(
+    wells: Wells, prior: Prior, state: State, tuning: float, rng: np.random.Generator
+) -> None:
+    cells = _summarise(wells, state)
+    _update_variances(cells, prior, state.variance, state.step, tuning, rng)
+
+    noise, cell_variance, candidate = state.variance[NOISE], state.variance[CELL], state.variance[CANDIDATE]
+    label_start, cell_start, residual = wells.label_start, wells.cell_start, state.residual
+    mean, variance, stretch = cells.mean, cells.variance, state.stretch
+    effects, preparations, extra, added = (
+        state.effect,
+        state.preparation,
+        state.extra,
+        state.variance[STANDOUT],
+    )
+    for label in range(len(effects)):
+        precision = 1 / (
+            candidate * stretch[label] + added * extra[label] if label < wells.candidates else CONTROL_SD**2
+        )
+        weighted = 0.0
+        for cell in range(label_start[label], label_start[label + 1]):
+            weight = 1 / (noise * variance[cell] + cell_variance)
+            precision += weight
+            weighted += weight * mean[cell]
+        effects[label] = effect = (weighted + rng.standard_normal() * math.sqrt(precision)) / precision
+        for cell in range(label_start[label], label_start[label + 1]):
+            if cell_variance > 0:
+                kept = cell_variance / (cell_variance + noise * variance[cell])
+                spread = math.sqrt(kept * noise * variance[cell])
+                preparations[cell] = kept * (mean[cell] - effect) + spread * rng.standard_normal()
+            for well in range(cell_start[cell], cell_start[cell + 1]):
+                residual[well] -= effect + preparations[cell]
+
+
+@kernel
+def _summarise(wells: Wells, state: State) -> Cells:
+    """Take the shared effects from the readings, into `state.residual`, and reduce them to cells."""
+    label_start, cell_start, well_nodes, library = (
+        wells.label_start,
+        wells.cell_start,
+        wells.nodes,
+        wells.library,
+    )
+    node, residual, weight, y = state.node, state.residual, state.weight, state.y
+    count = len(cell_start) - 1
+    mean, variance, scatter = np.empty(count), np.empty(count), 0.0
+    for label in range(len(library)):
+        shared = 0.0 if library[label] == NONE else node[library[label]]
+        for cell in range(label_start[label], label_start[label + 1]):
+            total, weighted, squares = 0.0, 0.0, 0.0
+            for well in range(cell_start[cell], cell_start[cell + 1]):
+                value = y[well] - shared
+                for slot in range(well_nodes.shape[1]):
+                    if well_nodes[well, slot] != NONE:
+                        value -= node[well_nodes[well, slot]]
+                residual[well] = value
+                total += weight[well]
+                weighted += weight[well] * value
+                squares += weight[well] * value * value
+            variance[cell] = 1 / total
+            mean[cell] = weighted * variance[cell]
+            scatter += squares - weighted * mean[cell]
+    return Cells(
+        mean,
+        variance,
+        scatter,
+        len(y) - count,
+        label_start,
+        state.stretch,
+        state.extra,
+        wells.singles,
+        wells.candidates,
+    )
+
+
+@kernel
+def _update_variances(
+    cells: Cells,
+    prior: Prior,
+    variance: np.ndarray,
+    step: np.ndarray,
+    tuning: float,
+    rng: np.random.Generator,
+) -> None:
+    scratch = np.empty(len(cells.mean) + len(cells.stretch))
+    current = log_prior(variance, prior) + _log_likelihood(cells, variance, scratch)
+    for move in (TRADE, CANDIDATE, CELL, NOISE, STANDOUT, TRADE, CANDIDATE, TRADE):
+        term = CELL if move == TRADE else move
+        old, old_candidate = variance[term], variance[CANDIDATE]
+        if old == 0:
+            continue
+        variance[term] = old * math.exp(propose(step[move], rng))
+        jacobian = 0.0
+        if move == TRADE:
+            # Candidates seen in one batch fix only the sum of these two variances, so move along that ridge.
+            variance[CANDIDATE] = max(old_candidate + old - variance[CELL], 1e-300)
+            jacobian = math.log(old_candidate / variance[CANDIDATE])
+        proposed = log_prior(variance, prior)
+        if proposed > -math.inf:
+            proposed += _log_likelihood(cells, variance, scratch)
+        if accept(proposed - current + jacobian, step, move, tuning, rng):
+            current = proposed
+        else:
+            variance[CANDIDATE] = old_candidate
+            variance[term] = old
+
+
+@kernel
+def _log_likelihood(cells: Cells, variances: np.ndarray, determinants: np.ndarray) -> float:
+    """The likelihood of the noise, cell and candidate variances, with effects and cells integrated out."""
+    noise, cell_variance, candidate = variances[NOISE], variances[CELL], variances[CANDIDATE]
+    mean, variance, stretch, label_start = cells.mean, cells.variance, cells.stretch, cells.label_start
+    extra, added, misfit = cells.extra, variances[STANDOUT], cells.scatter / noise
+    # Labels in one cell are most of a screen, and this plain loop runs on vector instructions.
+    for label in range(cells.singles):
+        determinants[label] = total = (
+            noise * variance[label] + cell_variance + candidate * stretch[label] + added * extra[label]
+        )
+        misfit += mean[label] * mean[label] / total
+    count = cells.singles
+    for label in range(cells.singles, len(stretch)):
+        precision, weighted = 0.0, 0.0
+        for cell in range(label_start[label], label_start[label + 1]):
+            determinants[count] = total = noise * variance[cell] + cell_variance
+            count += 1
+            precision += 1 / total
+            weighted += mean[cell] / total
+            misfit += mean[cell] * mean[cell] / total
+        own = candidate * stretch[label] + added * extra[label] if label < cells.candidates else CONTROL_SD**2
+        determinants[count] = total = 1 + own * precision
+        count += 1
+        misfit -= own * weighted * weighted / total
+    return -0.5 * (misfit + cells.df * math.log(noise) + sum_of_logs(determinants, count))

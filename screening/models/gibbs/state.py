@@ -1,0 +1,63 @@
+"""What one chain holds between sweeps."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from screening.models.gibbs.layout import CANDIDATE, CELL, NOISE, STANDOUT, Nodes, Outputs, Wells
+from screening.models.problem import Problem
+
+# Each kind of Metropolis move tunes its own step. Moves 0 to STANDOUT change that one variance.
+TRADE = STANDOUT + 1
+NOISE_SCALE, NOISE_TAIL, STANDOUT_SHARE, STANDOUT_VARIANCE = range(TRADE + 1, TRADE + 5)
+
+
+class Prior(NamedTuple):
+    r2_a: float
+    r2_b: float
+    concentration: float
+    least_noise_variance: float
+    student: bool
+
+
+class State(NamedTuple):
+    variance: np.ndarray  # By term, then NOISE and STANDOUT. Zero for one that the model lacks.
+    tails: np.ndarray  # The noise's degrees of freedom, and the share of standouts.
+    step: np.ndarray  # By move.
+    node: np.ndarray
+    effect: np.ndarray  # By label, around its library's mean.
+    stretch: np.ndarray  # By label. Its prior variance is stretch * CANDIDATE + extra * STANDOUT.
+    extra: np.ndarray
+    preparation: np.ndarray  # By cell.
+    y: np.ndarray  # By well, with censored readings filled in.
+    weight: np.ndarray  # By well: precision as a multiple of 1 / sigma squared.
+    residual: np.ndarray  # By well.
+
+
+def starting_state(
+    problem: Problem, wells: Wells, nodes: Nodes, outputs: Outputs, rng: np.random.Generator
+) -> State:
+    """A start scattered widely around a rough guess, so that R-hat can tell whether chains have met."""
+    guess = np.full(NOISE + 1, 0.1)
+    guess[NOISE] = guess[CELL] = (problem.noise.typical / problem.spread) ** 2
+    guess[CANDIDATE] = max(float(problem.noise.level.var()) / problem.spread**2, guess[NOISE])
+    variance = np.zeros(STANDOUT + 1)
+    # Rounded like the readings, so that a change of units changes no draw.
+    variance[outputs.source] = (guess.astype(np.float16) * rng.lognormal(0, 1, NOISE + 1))[
+        outputs.source
+    ] + 1e-7
+    variance[NOISE] += problem.least_noise**2
+    variance[STANDOUT] = rng.uniform(0.2, 2) if problem.student else 0
+    return State(
+        variance=variance,
+        tails=rng.uniform((3, 0.02), (20, 0.3)) if problem.student else np.array([np.inf, 0]),
+        step=np.full(STANDOUT_VARIANCE + 1, 0.5),
+        node=np.zeros(len(nodes.parent)),
+        effect=np.zeros(len(wells.hub)),
+        stretch=np.ones(len(wells.hub)),
+        extra=np.zeros(len(wells.hub)),
+        preparation=np.zeros(len(wells.cell_start) - 1),
+        y=wells.y.copy(),
+        weight=wells.precision.copy(),
+        residual=np.zeros(len(wells.y)),
+    )

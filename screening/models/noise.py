@@ -1,0 +1,163 @@
+"""How the size of the noise varies with a candidate's level and with the batch.
+
+    log noise(cell) = log sigma + f(level of the cell) + g(batch)
+
+f and g come from the scatter of replicates before the screen model is fitted, much as voom's weights do.
+f is convex, as a noise floor and counting noise both are. Each is zero unless the replicates demand it.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import nnls
+
+from screening.errors import ScreenError
+from screening.screen.indices import Indices, group_mean, group_median
+
+KNOT_QUANTILES = (0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98)
+BOUNDS = (0.2, 20.0)
+TAILS = 4.0  # Degrees of freedom of the t that keeps bad wells from steering the fit.
+MOST_DF = 8.0  # No single much-repeated control may outvote the candidates.
+EVIDENCE = 9.0  # The chi-squared gain, three standard errors, that f or g must earn.
+
+
+@dataclass(frozen=True, eq=False)
+class NoiseProfile:
+    """Noise relative to that of a typical well.
+
+    Attributes:
+        typical: A rough, robust standard deviation of repeated wells, on the analysis scale.
+        level: Shape (cells,). Each cell's reading minus its batch's median, guarded against one bad well.
+        knots, curve: The log of relative noise at some levels. It is linear between them and flat outside.
+        batch: Shape (batches,). What each batch adds to that log.
+    """
+
+    typical: float
+    level: np.ndarray
+    knots: np.ndarray
+    curve: np.ndarray
+    batch: np.ndarray
+
+    def relative(self, level: np.ndarray, batch: np.ndarray | None = None) -> np.ndarray:
+        """Relative noise at these levels, in these batches or else in a typical one."""
+        offset = 0.0 if batch is None else self.batch[batch]
+        return np.clip(np.exp(np.interp(level, self.knots, self.curve) + offset), *BOUNDS)
+
+    @property
+    def follows_level(self) -> bool:
+        return bool(np.ptp(self.curve) > 0)
+
+    @property
+    def follows_batch(self) -> bool:
+        return bool(np.ptp(self.batch) > 0)
+
+
+def profile_noise(y: np.ndarray, observed: np.ndarray, index: Indices, *, constant: bool) -> NoiseProfile:
+    """Estimate f and g by Fisher scoring on the residuals of repeated wells.
+
+    Args:
+        y: Shape (wells,). Readings on the analysis scale.
+        observed: Shape (wells,). False for censored wells, which say nothing about scatter.
+        index: The layout.
+        constant: Whether to leave f and g at zero.
+
+    Raises:
+        ScreenError: Repeated wells do not differ at all.
+    """
+    # A cell's own repeats show noise best. With few of those, a label's wells across batches must do.
+    group = index.cell if 4 * (len(y) - index.n_cells) >= len(y) - index.n_labels else index.label
+    residual, df, run = _scatter(y, observed, group, index.run)
+    level = _guarded_level(y - run, group, index.batch)
+    cell_level = group_mean(level, index.cell)
+    used = df > 0
+    if not (np.abs(residual[used]) > 1e-7 * y.std()).any():
+        raise ScreenError(
+            "Repeated wells do not differ, so the noise cannot be measured. Give each well's own reading, "
+            "not a copy or a mean, and check that no row or file appears twice."
+        )
+    residual, df, level, batch, group = (part[used] for part in (residual, df, level, index.batch, group))
+    typical = float(max(1.48 * np.median(np.abs(residual)), 0.2 * np.abs(residual).mean()))
+    knots = np.quantile(level, KNOT_QUANTILES)
+    curve, offsets = np.zeros(len(knots)), np.zeros(index.n_batches)
+    if not constant and knots[0] < knots[-1]:
+        curve, offsets = _score(residual / typical, df, group, level, knots, batch, index.n_batches)
+    return NoiseProfile(typical, cell_level, knots, curve, offsets)
+
+
+def _scatter(
+    y: np.ndarray, observed: np.ndarray, group: np.ndarray, run: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Residuals of group + run on a common scale, each well's degrees of freedom, and each well's run."""
+    count = np.bincount(group, observed)[group]
+    repeated = observed & (count > 1)
+    in_run = np.maximum(np.bincount(run, repeated), 1)
+    offset = group_median(y, run)[run]
+    for _ in range(8):
+        centre = np.bincount(group, (y - offset) * observed)[group] / np.maximum(count, 1)
+        residual = (y - offset - centre) * repeated
+        reach = 3 * np.abs(residual).sum() / max(repeated.sum(), 1)
+        offset = offset + (np.bincount(run, np.clip(residual, -reach, reach)) / in_run)[run]
+    spare = np.maximum(count - 1, 1)
+    df = repeated * np.minimum(spare, MOST_DF) / np.maximum(count, 1)
+    return residual * np.sqrt(count / spare), df, offset
+
+
+def _guarded_level(y: np.ndarray, group: np.ndarray, batch: np.ndarray) -> np.ndarray:
+    """Each well's group median, above its batch's. The batch breaks ties, so a bad well of two loses."""
+    centred = y - group_median(y, batch)[batch]
+    even = np.flatnonzero(np.bincount(group) % 2 == 0)
+    return group_median(np.r_[centred, np.zeros(len(even))], np.r_[group, even])[group]
+
+
+def _score(
+    residual: np.ndarray,
+    df: np.ndarray,
+    group: np.ndarray,
+    level: np.ndarray,
+    knots: np.ndarray,
+    batch: np.ndarray,
+    batches: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    information = df * 2 * TAILS / (TAILS + 3)
+    basis = _convex_basis(np.clip(level, knots[0], knots[-1]), knots)
+    centre = information @ basis / information.sum()
+    basis -= centre
+    # The identity is a weak prior that keeps the curve's coefficients from running away.
+    root = np.linalg.cholesky((basis.T * information) @ basis + np.eye(basis.shape[1]))
+    group_information = np.bincount(group, information)
+    mean, curve, offsets = 0.0, np.zeros(basis.shape[1]), np.zeros(batches)
+    for _ in range(8):
+        fitted = basis @ curve + offsets[batch]
+        squared = (residual * np.exp(-mean - fitted)) ** 2
+        score = df * ((TAILS + 1) * squared / (TAILS + squared) - 1)
+        # Wells of one group share their luck, so evidence is counted by groups.
+        dispersion = max(1.0, (np.bincount(group, score) ** 2).sum() / group_information.sum())
+        step = score.sum() / information.sum()
+        mean += step
+        working = fitted + score / information - step
+        target = np.linalg.solve(root, basis.T @ (information * (working - offsets[batch])))
+        curve, misfit = nnls(root.T, target)
+        curve *= (target @ target - misfit**2) / dispersion > EVIDENCE
+        offsets = _batch_offsets(working - basis @ curve, information / dispersion, batch, batches)
+    return (_convex_basis(knots, knots) - centre) @ curve, offsets
+
+
+def _convex_basis(level: np.ndarray, knots: np.ndarray) -> np.ndarray:
+    """Columns whose non-negative sums are the convex broken lines with these knots."""
+    middle = len(knots) // 2
+    falling = np.maximum(knots[1 : middle + 1] - level[:, None], 0)
+    rising = np.maximum(level[:, None] - knots[middle:-1], 0)
+    return np.column_stack([level, -level, falling, rising]) * 4 / (knots[-1] - knots[0])
+
+
+def _batch_offsets(working: np.ndarray, precision: np.ndarray, batch: np.ndarray, batches: int) -> np.ndarray:
+    """Batch means shrunk to zero by DerSimonian and Laird's estimate of their spread."""
+    weight = np.bincount(batch, precision, batches)
+    total = np.bincount(batch, precision * (working - np.average(working, weights=precision)), batches)
+    seen = weight > 0
+    df = seen.sum() - 1
+    excess = (total[seen] ** 2 / weight[seen]).sum() - df
+    if df == 0 or excess < max(EVIDENCE, np.sqrt(2 * df * EVIDENCE)):
+        return np.zeros(batches)
+    spread = excess / (weight.sum() - weight @ weight / weight.sum())
+    return total / (weight + 1 / spread)

@@ -1,0 +1,86 @@
+"""The numbers that both engines fit: standardised readings, their layout, and the priors' settings."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from screening.errors import ScreenError
+from screening.models.noise import NoiseProfile, profile_noise
+from screening.screen.indices import Indices
+from screening.screen.screen import Screen
+
+LEAST_NOISE = 1e-4
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """A screen without its labels.
+
+    Attributes:
+        y: Shape (wells,). (reading - centre) / spread; for a censored well, its limit.
+        censored: Shape (wells,). -1 where the truth is below `y`, 1 where it is above.
+        relative_noise: Shape (wells,). Each well's noise as a multiple of sigma.
+        least_noise: A floor under sigma: rounded readings that tie do not show that there is no noise.
+    """
+
+    y: np.ndarray
+    censored: np.ndarray
+    relative_noise: np.ndarray
+    index: Indices
+    terms: tuple[str, ...]
+    student: bool
+    r2_prior: tuple[float, float]
+    share_prior: float
+    least_noise: float
+    centre: float
+    spread: float
+    noise: NoiseProfile
+
+    @classmethod
+    def of(cls, screen: Screen) -> Self:
+        _require_a_model(screen)
+        settings, index = screen.settings, screen.index
+        censored = screen.wells["censored"].to_numpy(np.int8)
+        noise = profile_noise(screen.y, censored == 0, index, constant=settings.noise == "constant")
+        centre, spread = float(np.median(screen.y)), float(screen.y.std())
+        # Rounding makes a change of units give the very same numbers, and so the same draws.
+        y = np.round((screen.y - centre) / spread, 8)
+        return cls(
+            y=y,
+            censored=censored,
+            relative_noise=np.round(noise.relative(noise.level, index.cell_batch), 6)[index.cell],
+            index=index,
+            terms=screen.design.terms,
+            student=settings.tails == "student",
+            r2_prior=settings.r2_prior,
+            share_prior=settings.share_prior,
+            least_noise=max(LEAST_NOISE, _rounding_noise(y)),
+            centre=centre,
+            spread=spread,
+            noise=noise,
+        )
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        return (*self.terms, "noise")
+
+
+def _require_a_model(screen: Screen) -> None:
+    if len(screen.candidates) < 2:
+        raise ScreenError(
+            f"'{screen.candidates[0]}' is the only candidate, so there is nothing to rank. "
+            "To set one group against a control, use screening.compare in Python."
+        )
+    if not screen.design.replicated:
+        raise ScreenError(
+            "Nothing was measured twice, so the noise is unknown and no probability can be given. "
+            "`screening analyze` lists the adjusted readings in order; to go further, repeat some wells."
+        )
+
+
+def _rounding_noise(y: np.ndarray) -> float:
+    """The standard deviation of rounding to the step between a typical reading and the nearest other."""
+    distinct, which = np.unique(y, return_inverse=True)
+    gaps = np.r_[np.inf, np.diff(distinct), np.inf]
+    return float(np.median(np.minimum(gaps[:-1], gaps[1:])[which]) / np.sqrt(12))

@@ -1,0 +1,159 @@
+"""The screen model in PyMC: its readable statement, and the base for extending it."""
+
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+
+from screening.models import priors
+from screening.models.problem import Problem
+from screening.screen.screen import Screen
+
+
+def build_model(screen: Screen) -> pm.Model:
+    """The model that `fit` samples, as a `pymc.Model`.
+
+    It works on the standardised readout, `(screen.y - median) / standard deviation`. Its variable `effect`
+    is on the analysis scale, like `Fit.effects`. Some priors are potentials, so it has no prior predictive.
+
+    Example:
+        >>> from screening import simulate
+        >>> {"effect", "shares", "r2"} <= set(build_model(simulate().screen).named_vars)
+        True
+    """
+    return model_of(screen, Problem.of(screen))
+
+
+def model_of(screen: Screen, problem: Problem) -> pm.Model:
+    index, terms = problem.index, problem.terms
+    count = index.n_candidates
+    noise = problem.noise.typical / problem.spread
+
+    def error_of(level: np.ndarray, levels: int = 0) -> np.ndarray:
+        return noise / np.sqrt(np.maximum(np.bincount(level, minlength=levels), 1))
+
+    with pm.Model(coords={"candidate": screen.candidates.tolist(), "source": problem.sources}) as model:
+        scale = _r2d2(problem)
+        zero = pt.zeros(len(problem.y))
+        part = dict.fromkeys(("library", "candidate:batch", "position"), zero)
+
+        batch = pm.Normal("mean", 0, priors.MEAN_SD) * pt.ones(index.n_batches)
+        if "batch" in terms:
+            batch = _normal("batch", batch, scale["batch"], error_of(index.batch) + 0.3)
+        run = batch[index.run_batch]
+        if "run" in terms:
+            run = _normal("run", run, scale["run"], error_of(index.run))
+        part["batch"], part["run"] = batch[index.batch], run[index.run] - batch[index.batch]
+
+        library = pt.zeros(index.n_labels)
+        if "library" in terms:
+            means = _normal("library", 0.0, scale["library"], np.full(index.library.max() + 1, noise))
+            library = library[:count].set(means[index.library])
+            part["library"] = library[index.label]
+        if "candidate:batch" in terms:
+            bridging = np.bincount(index.cell_label)[index.cell_label] > 1
+            error = np.where(bridging, error_of(index.cell), 10.0)
+            preparation = _normal("preparation", 0.0, scale["candidate:batch"], error)
+            part["candidate:batch"] = pm.Deterministic("preparation", preparation)[index.cell]
+        if "position" in terms:
+            rows, columns = index.row.max() + 1, index.column.max() + 1
+            multiple = np.r_[np.full(rows + columns, priors.LINE_VARIANCE), priors.EDGE_VARIANCE]
+            error = np.r_[error_of(index.row), error_of(index.column), 2 * noise / np.sqrt(len(problem.y))]
+            place = pm.Deterministic(
+                "position", _normal("position", 0.0, scale["position"] * multiple**0.5, error)
+            )
+            part["position"] = place[index.row] + place[rows + index.column] + place[-1] * index.edge
+
+        others = sum(part.values())
+        own = _own_effects(problem, others, scale["candidate"], error_of(index.label))
+        part["candidate"] = own[index.label]
+        part["noise"] = _likelihood(problem, others + part["candidate"], scale["noise"])
+
+        level = library + own
+        reference = level[count] if screen.controls else pt.median(level)
+        relative = pm.Deterministic("standard_effect", level - reference)
+        pm.Deterministic("effect", relative[:count] * problem.spread, dims="candidate")
+        pm.Deterministic("baseline", run + reference)
+        ranked = np.flatnonzero(index.label < count)
+        realised = pt.stack([part[source][ranked].var() for source in problem.sources])
+        pm.Deterministic("shares", realised / realised.sum(), dims="source")
+    return model
+
+
+def _r2d2(problem: Problem) -> dict[str, Any]:
+    """Each source's scale, under R2 ~ Beta, phi ~ Dirichlet and variance = phi sigma^2 R2 / (1 - R2).
+
+    The data pin down the variances, not R2 and phi, so those are what is sampled.
+    """
+    sigma = pm.TruncatedNormal(
+        "sigma", 0, priors.NOISE_SD, lower=problem.least_noise, initval=problem.least_noise + 0.3
+    )
+    variance = pt.exp(
+        pm.Flat("log_variance", shape=len(problem.terms), initval=np.full(len(problem.terms), -2.0))
+    )
+    r2 = pm.Deterministic("r2", variance.sum() / (variance.sum() + sigma**2))
+    phi = pm.Deterministic("phi", variance / variance.sum())
+    # The logs are the Jacobians of the change to log variances.
+    pm.Potential("r2_prior", pm.logp(pm.Beta.dist(*problem.r2_prior), r2) + pt.log(r2 * (1 - r2)))
+    pm.Potential("phi_prior", ((problem.share_prior - 1) * pt.log(phi) + pt.log(phi)).sum())
+    variances = pm.Deterministic("variance", pt.concatenate([variance, [sigma**2]]), dims="source")
+    return {source: pt.sqrt(variances[number]) for number, source in enumerate(problem.sources)}
+
+
+def _blend(mean: Any, scale: Any, error: np.ndarray) -> tuple[Any, Any]:
+    """Shift and width that make an effect centred where data outweigh its prior, and else non-centred."""
+    weight = error**2 / (error**2 + scale**2)
+    return weight * mean, scale * pt.sqrt(weight)
+
+
+def _normal(name: str, mean: Any, scale: Any, error: np.ndarray) -> Any:
+    """Normal(mean, scale) effects, which the data measure to about `error`. That only guides the sampler."""
+    shift, width = _blend(mean, scale, error)
+    return shift + width * pm.Normal(f"{name}_raw", (mean - shift) / width, scale / width, shape=len(error))
+
+
+def _own_effects(problem: Problem, others: Any, scale: Any, error: np.ndarray) -> Any:
+    """Each label's effect. Sampling its mean reading instead takes the ridge out of the posterior."""
+    index, count = problem.index, problem.index.n_candidates
+    surroundings = pt.zeros(index.n_labels)[index.label].inc(others) / np.bincount(index.label)
+    shift, width = _blend(surroundings[:count], scale, error[:count])
+    mean = (surroundings[:count] - shift) / width
+    if problem.student:
+        share = pm.Beta("standout_share", *priors.STANDOUT_SHARE_PRIOR)
+        extra = pm.HalfNormal("standout_scale", priors.STANDOUT_SD)
+        ordinary = pm.Normal.dist(mean, scale / width)
+        standout = pm.StudentT.dist(3, mu=mean, sigma=pt.sqrt(scale**2 + extra**2) / width)
+        raw = pm.Mixture("candidate_raw", pt.stack([1 - share, share]), [ordinary, standout], shape=count)
+    else:
+        raw = pm.Normal("candidate_raw", mean, scale / width, shape=count)
+    reading = shift + width * raw
+    if index.n_labels > count:
+        controls = pm.Normal(
+            "control_reading", surroundings[count:], priors.CONTROL_SD, shape=index.n_labels - count
+        )
+        reading = pt.concatenate([reading, controls])
+    return reading - surroundings
+
+
+def _likelihood(problem: Problem, expected: Any, sigma: Any) -> Any:
+    """Tie the readings to `expected`, and return the misses that were seen."""
+    scale = sigma * problem.relative_noise
+    family: Any = pm.Normal
+    tails = {}
+    if problem.student:
+        excess = pm.Gamma("noise_df_above_one", priors.TAIL_SHAPE, priors.TAIL_RATE)
+        family, tails = pm.StudentT, {"nu": pm.Deterministic("noise_df", 1 + excess)}
+    seen, hidden = np.flatnonzero(problem.censored == 0), np.flatnonzero(problem.censored)
+    family("y", mu=expected[seen], sigma=scale[seen], observed=problem.y[seen], **tails)
+    miss = problem.y - expected
+    if len(hidden) == 0:
+        return miss
+    true_reading = problem.y[hidden] + problem.censored[hidden] * pm.HalfFlat(
+        "beyond_limit", shape=len(hidden)
+    )
+    pm.Potential(
+        "censored",
+        pm.logp(family.dist(mu=expected[hidden], sigma=scale[hidden], **tails), true_reading).sum(),
+    )
+    return pt.where(problem.censored * miss < 0, 0, miss)
