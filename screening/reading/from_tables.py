@@ -12,7 +12,16 @@ from screening.reading.cells import cell_text, fold, text_column
 from screening.reading.grids import find_grids
 from screening.reading.limits import require_size
 from screening.reading.numbers import parse_readings
-from screening.reading.roles import FILE, NONE, NoSuchColumn, Roles, assign_roles, find_column
+from screening.reading.roles import (
+    CENTRES,
+    FILE,
+    NONE,
+    SPREADS,
+    NoSuchColumn,
+    Roles,
+    assign_roles,
+    find_column,
+)
 from screening.reading.rows import Origin, Part, some
 from screening.reading.sheets import Sheet
 from screening.reading.tables import UNNAMED, Misaligned, distinct_names, require_rows, table_in
@@ -20,7 +29,6 @@ from screening.reading.wells import ROW_NUMBERS, locate_well, parse_wells
 from screening.settings.input import InputSettings, PlateFile
 
 ROLES = ("candidate", "value", "divide_by", "batch", "replicate", "well", "library")
-_SUMMARY = re.compile(r"(grand )?total|sum|mean|average|avg|median|st\.? ?dev|std|sd|sem|cv|count|min|max")
 _GRID_DEPTH = 500
 
 
@@ -104,7 +112,10 @@ def with_wells(
     needs_wells: bool,
 ) -> Roles:
     """`assign_roles`, with wells guessed only from cells that look like wells, in one column or in two."""
-    found = assign_roles(list(table.columns), settings, where, roles, needed)
+    names = list(table.columns)
+    if needs_wells and needed:
+        with_wells(table, settings, where, ["well"], [], needs_wells)
+    found = assign_roles(names, settings, where, roles, needed)
     columns, guessed = dict(found.columns), list(found.guessed)
     if "well" in guessed and not any(map(locate_well, _sample(table[columns["well"][0]]))):
         del columns["well"]
@@ -117,8 +128,9 @@ def with_wells(
             guessed.append("well")
     if needs_wells and "well" not in columns:
         raise NoSuchColumn(
-            f"{where} has neither a plate grid nor a column of wells such as B07, and a map joins by well. "
-            f"Name that column with the well setting. The columns are: {some(list(table.columns), 40)}."
+            f"{where} has neither a plate grid (column numbers along the top, row letters down the side) "
+            f"nor a column of wells such as B07, and a map joins by well. If one of {some(names, 20)} holds "
+            "the wells, name it with the well setting."
         )
     return Roles(columns, found.wide, tuple(guessed))
 
@@ -153,6 +165,11 @@ def _part(
         if role in columns
     }
     named = ~_is_summary(table) if sheet else np.ones(len(table), bool)
+    notes = (
+        []
+        if named.all()
+        else [f"{where}, row {table.index[named.argmin()]}: summaries at the foot were not used."]
+    )
     if "candidate" in text:
         text["candidate"] = text["candidate"] if named.all() else text["candidate"].where(named, "")
         named = (text["candidate"] != "").to_numpy()
@@ -168,7 +185,6 @@ def _part(
     for role in ("batch", "replicate"):
         if getattr(entry, role):
             rows[role] = pd.Series(getattr(entry, role), table.index)
-    notes = []
     unsorted = fold(settings.batch or "") != NONE and FILE not in columns.get("replicate", ())
     if (several or several_sheets) and not ("batch" in text and (text["batch"] != "").any()):
         if unsorted and not entry.batch and not entry.replicate:
@@ -191,11 +207,12 @@ def _part(
 
     def numbers(names: list[str]) -> tuple[np.ndarray, np.ndarray]:
         cells = [_without_words(table[name], named) for name in names]
-        typed = sheet is None or sheet.typed
-        if len(cells) > 1 and not typed:
+        stored = any(cell.dtype != "str" for cell in cells)
+        numerals = sheet.numerals if sheet else "stored" if stored else "text"
+        if len(cells) > 1 and not stored:
             # Together, so that one column can show the decimal mark for all.
             cells = [pd.concat(cells).rename(None)]
-        parsed = [parse_readings(one, where, settings.decimal, typed) for one in cells]
+        parsed = [parse_readings(one, where, settings.decimal, numerals) for one in cells]
         return np.concatenate([value for value, _ in parsed]), np.concatenate([side for _, side in parsed])
 
     if "divide_by" in columns:
@@ -227,15 +244,15 @@ def _without_words(column: pd.Series, named: np.ndarray) -> pd.Series:
 
 def _is_summary(table: pd.DataFrame) -> np.ndarray:
     """Rows at the foot that start with a word such as Total or Mean, which no row above them has."""
-    summary = np.zeros(len(table), bool)
+    words: list[str] = []
     for at in range(len(table) - 1, max(len(table) - 9, 0), -1):
-        name, first = next(
-            (name, cell) for name, cell in table.iloc[at].items() if cell or name == table.columns[-1]
-        )
-        if not _SUMMARY.fullmatch(fold(first).rstrip(":")) or (table[name] == first).sum() > 1:
+        name, first = next(((name, cell) for name, cell in table.iloc[at].items() if cell), ("", ""))
+        word = fold(first).rstrip(":")
+        if word not in CENTRES | SPREADS or (table[name] == first).sum() > 1:
             break
-        summary[at] = True
-    return summary
+        words.append(word)
+    # MAX and SD alone may be genes.
+    return np.arange(len(table)) >= len(table) - len(words) * bool(CENTRES.intersection(words))
 
 
 def extras(table: pd.DataFrame, roles: Roles, candidate: pd.Series) -> pd.DataFrame | None:

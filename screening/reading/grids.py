@@ -51,15 +51,18 @@ class Grid:
 
 @dataclass(frozen=True)
 class _Header:
-    """A run of column numbers: its row in the sheet, its cells there, and the plate's columns from zero."""
+    """A run of column numbers.
+
+    Attributes:
+        top, cells: Its row and its columns in the sheet.
+        columns: Its columns on the plate, from zero.
+        side: The sheet's column in which to look for row letters, or -1.
+    """
 
     top: int
     cells: list[int]
     columns: list[int]
-
-    @property
-    def side(self) -> int:
-        return self.cells[0] - 1
+    side: int
 
 
 type _Block = tuple[list[int], list[int]]
@@ -133,7 +136,12 @@ class _Finder:
                 cells.append(start + at)
                 columns.append(row[at] - 1)
             if top + 1 < len(number):
-                yield _Header(top, cells, columns)
+                # The letters may stand a little apart from a grid that starts at its first column.
+                near = range(start - 1, max(start - 4, -1), -1) if columns[0] == 0 else ()
+                lettered = (
+                    side for side in near if self.letter[top + 1, side] >= 0 and not self.used[top, side]
+                )
+                yield _Header(top, cells, columns, next(lettered, start - 1))
 
     def _lettered(self, header: _Header) -> list[_Block]:
         """Rows named by letters. Each letter may have a row for each of several reads."""

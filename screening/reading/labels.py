@@ -70,7 +70,7 @@ def repeats(rows: pd.DataFrame) -> list[str]:
         one = twice.iloc[second]
         first = ((twice["at"] == one["at"]) & (twice["candidate"] == one["candidate"])).argmax()
         raise ScreenError(
-            f"{place(twice, second)}: '{one['candidate']}' in well {one['well']} of this run was already read in "
+            f"{place(twice, second)}: '{one['candidate']}' was already read in this well of this run, in "
             f"{place(twice, first)}. Keep one reading a well, or set batch and replicate to the columns that "
             "tell the plates apart. If these are separate measurements, set well to none."
         )

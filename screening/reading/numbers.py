@@ -1,7 +1,7 @@
 """Numbers as people and plate readers write them."""
 
 import re
-from typing import NoReturn
+from typing import Literal, NoReturn
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,9 @@ _PLAIN = rf"[+-]?(\d+\.?\d*|\.\d+){_EXPONENT}"
 _WITH_POINT = rf"{_PLAIN}|[+-]?([1-9]\d{{0,2}}([, '’]\d{{3}})+(\.\d*)?|inf|infinity)"
 _WITH_COMMA = rf"[+-]?((\d+,?\d*|,\d+){_EXPONENT}|[1-9]\d{{0,2}}([. '’]\d{{3}})+(,\d*)?|inf|infinity)"
 _BOUND = r"[<>≤≥]=? ?"
+
+type Numerals = Literal["text", "commas", "stored"]
+"""Where cells came from: text, text that has decimal commas elsewhere, or text and stored numbers alike."""
 
 READING = re.compile(f"{_MISSING}|{_ABOVE}|{_BELOW}|({_BOUND})?({_WITH_POINT}|{_WITH_COMMA}) ?%?", re.I)
 """Matches in full any cell that could be a reading, or the lack of one."""
@@ -47,12 +50,11 @@ def parse_numbers(column: pd.Series, where: str, decimal: DecimalMark = "auto") 
 
 
 def parse_readings(
-    column: pd.Series, where: str, decimal: DecimalMark = "auto", typed: bool = False
+    column: pd.Series, where: str, decimal: DecimalMark = "auto", numerals: Numerals = "text"
 ) -> tuple[np.ndarray, np.ndarray]:
     """Like `parse_numbers`, but also gives each cell's censoring: -1 for `<0.1`, 1 for `>5` and for OVER.
 
-    A word such as OVER has no limit of its own, so its value is NaN. With `typed`, the text came from
-    stored numbers, and 1.234 has a decimal point whatever the other cells have.
+    A word such as OVER has no limit of its own, so its value is NaN.
     """
     censored = np.zeros(len(column), np.int64)
     if column.dtype.kind in "fiu":
@@ -72,7 +74,7 @@ def parse_readings(
         point, comma = _matches(text, _WITH_POINT), _matches(text, _WITH_COMMA)
         if (unread := ~(point | comma | missing)).any():
             _refuse(column, where, unread, "is not a number. Correct it, or leave the cell empty.")
-    comma = _takes_comma(column, where, text, point, comma, decimal, typed)
+    comma = _takes_comma(column, where, text, point, comma, decimal, numerals)
     if not pc.all(pc.invert(pc.match_substring_regex(text, "[, '’]"))).as_py() or comma.any():
         swapped = pc.replace_substring(pc.replace_substring(text, ".", ""), ",", ".")
         text = pc.replace_substring_regex(pc.if_else(comma, swapped, text), "[, '’]", "")
@@ -86,17 +88,20 @@ def _takes_comma(
     point: np.ndarray,
     comma: np.ndarray,
     decimal: DecimalMark,
-    typed: bool,
+    numerals: Numerals,
 ) -> np.ndarray:
     """Which cells have a decimal comma, given which could be read with a `point` and which with a `comma`."""
     only_point, only_comma = point & ~comma, comma & ~point
-    dotted = point & comma & np.asarray(pc.match_substring(text, ".")) & (not typed)
+    dotted = point & comma & np.asarray(pc.match_substring(text, "."))
     either = dotted | (point & comma & np.asarray(pc.match_substring(text, ",")))
-    if decimal == "auto" and only_point.any() != only_comma.any() and not (typed and only_point.any()):
+    if decimal == "auto" and only_point.any() != only_comma.any():
         decimal = "comma" if only_comma.any() else "point"
+    if decimal == "comma" and numerals == "stored" and dotted.any():
+        advice = "stands among numbers typed as text with commas. Store the whole column as numbers."
+        _refuse(column, where, dotted, advice)
     if decimal != "auto" or not either.any():
         return only_comma | (either & (decimal == "comma"))
-    if only_comma.any() or (either & ~dotted).any() or _like_thousands(text, dotted):
+    if numerals == "commas" or only_comma.any() or (either & ~dotted).any() or _like_thousands(text, dotted):
         advice = "could have a decimal mark or a thousands mark. Set decimal to point or to comma."
         _refuse(column, where, either, advice)
     return only_comma
@@ -107,11 +112,9 @@ def _like_thousands(text: pa.Array, dotted: np.ndarray) -> bool:
     whole = _matches(text, r"[1-9]\d*")
     if not whole.any():
         return False
-    small, large = (
-        np.median(np.abs(np.array(text.filter(cells).cast(pa.float64()))))
-        for cells in (dotted & _matches(text, _PLAIN), whole)
-    )
-    return bool(large / small > 1000**0.5)
+    small, large = (np.abs(text.filter(cells).cast(pa.float64())) for cells in (dotted, whole))
+    # Whoever writes 987 without decimals also writes 1.23 for 1.230, and would have done so by now.
+    return len(small) >= 50 or bool(np.median(large) / np.median(small) > 1000**0.5)
 
 
 def _matches(text: pa.Array, pattern: str) -> np.ndarray:

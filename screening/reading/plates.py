@@ -102,5 +102,5 @@ def parse_grids(grids: Sequence[Grid], decimal: DecimalMark) -> tuple[np.ndarray
         group = [grids[number] for number in numbers]
         cells = np.concatenate([np.arange(ends[number], ends[number + 1]) for number in numbers])
         text = pd.Series(stacked(group, "text"), stacked(group, "line"), dtype="str")
-        value[cells], censored[cells] = parse_readings(text, sheet.where, decimal, sheet.typed)
+        value[cells], censored[cells] = parse_readings(text, sheet.where, decimal, sheet.numerals)
     return value, censored

@@ -32,8 +32,9 @@ _NAMES = {
 _TIERS = {role: [set(tier.split()) for tier in tiers] for role, tiers in _NAMES.items()}
 _FILLER = {"id", "name", "no", "nr", "num", "number", "label", "code", "barcode", "position"}
 _FILLER |= {"biological", "technical", "bio", "tech"}
-_SPREAD = {"sd", "se", "sem", "std", "stdev", "cv", "error", "err", "unit", "units", "type", "p", "q"}
-_CENTRE = {"mean", "average", "avg", "median"}
+CENTRES = {"mean", "average", "avg", "median", "sum", "total", "totals", "grand total"}
+SPREADS = {"sd", "se", "sem", "std", "stdev", "st dev", "cv", "count", "min", "max"}
+_NOT_READINGS = SPREADS - {"count", "min", "max"} | {"error", "err", "unit", "units", "type", "p", "q"}
 _NUMBERED = re.compile(r"(.*?)[\s_.#-]*(\d{1,2}|(?<=rep[\s_])[a-z]|(?<=replicate[\s_])[a-z])")
 
 
@@ -69,7 +70,7 @@ def meaning(name: str) -> tuple[str, int] | None:
     for role, tiers in _TIERS.items():
         for tier, names in enumerate(tiers):
             if role == "value":
-                if names.intersection(words) and not _SPREAD.intersection(words):
+                if names.intersection(words) and not _NOT_READINGS.intersection(words):
                     return role, tier
             elif len(core) == 1 and core[0] in names:
                 return role, tier
@@ -144,6 +145,17 @@ def assign_roles(
                 f"{where}: no column's name says that it holds the {role}. "
                 f"Name it with the {role} setting (--{role}){wide_too}. {listing}"
             )
+    # Beside a column of replicates, Run is the occasion on which they were measured.
+    runs = [name for name in free if meaning(name) == ("replicate", 1) and [name] != columns.get("replicate")]
+    if (
+        "batch" in roles
+        and "batch" not in columns
+        and not settings.batch
+        and len(runs) == 1
+        and "replicate" in columns
+    ):
+        columns["batch"] = runs
+        guessed.append("batch")
     return Roles({role: columns[role] for role in roles if role in columns}, wide, tuple(guessed))
 
 
@@ -170,4 +182,4 @@ def _replicate_columns(names: list[str]) -> list[str]:
     if len(series) != 1:
         return []
     rivals = [name for name in names if name not in series[0] and meaning(name) == ("value", 0)]
-    return series[0] if all(_CENTRE.intersection(_words(name)) for name in rivals) else []
+    return series[0] if all(CENTRES.intersection(_words(name)) for name in rivals) else []

@@ -70,7 +70,8 @@ def group_codes(rows: pd.DataFrame, *columns: str) -> np.ndarray:
 
 
 def place(rows: pd.DataFrame, at: int | np.integer) -> str:
-    return f"{rows['file'].iloc[at]}, row {rows['line'].iloc[at]}"
+    one = rows.iloc[at]
+    return f"{one['file']}, row {one['line']}" + f" (well {one['well']})" * bool(one["well"])
 
 
 def fault(rows: pd.DataFrame, which: np.ndarray, message: str) -> ScreenError:

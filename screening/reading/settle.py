@@ -5,8 +5,9 @@ import pandas as pd
 
 from screening.errors import ScreenError
 from screening.reading import corrections, labels
-from screening.reading.cells import text_column
+from screening.reading.cells import fold, text_column
 from screening.reading.readings import PLACE, Readings, Source
+from screening.reading.roles import CENTRES, SPREADS
 from screening.reading.rows import Ledger, Part, fault, group_codes, some
 from screening.reading.wells import name_wells
 from screening.settings.input import InputSettings
@@ -43,6 +44,9 @@ def settle(part: Part, settings: InputSettings, sources: tuple[Source, ...], not
     ledger = Ledger(rows)
     for exclusion in settings.exclude:
         ledger.leave_out(corrections.excluded(rows, exclusion), exclusion.reason)
+    summaries = [name for name in rows["replicate"].unique().tolist() if fold(name) in CENTRES | SPREADS]
+    if summaries:
+        ledger.leave_out(rows["replicate"].isin(summaries).to_numpy(), "a summary of other rows")
     _set_limits(ledger, settings.saturation, notes)
     ledger.leave_out(unnamed, "no candidate")
     ledger.leave_out(np.isnan(rows["value"].to_numpy()), "no reading")

@@ -7,6 +7,7 @@ import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import batched, chain, islice
 from pathlib import Path
 from typing import Any
@@ -20,11 +21,13 @@ from charset_normalizer import from_bytes
 from screening.errors import ScreenError, suggestion
 from screening.reading.cells import cell_text, fold, text_column, tidy
 from screening.reading.limits import require_few_lines, require_modest_workbook, require_size
+from screening.reading.numbers import Numerals
 
-# Given free choice, the detector takes short Western files for Korean ones.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+# Left to choose, the detector takes short Western files for Korean ones. Nearly any bytes pass for the last.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _DELIMITERS = "\t;,|"
 _WHOLE_CELL = re.compile(r"[^\t;,|]*|[-+<> ]*[\d. ]+,\d+([eE][-+]?\d+)?")
+_DECIMAL_COMMA = r"^-?(0,\d+|\d+,(\d\d?|\d{4,}))$"
 _ZIP, _OLD_EXCEL, _PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
 
 
@@ -38,7 +41,7 @@ class Sheet:
         columns: Text, with an entry for each of `lines`.
         lines: Each row's number in the file, from one.
         lengths: How many cells each row had in the file.
-        typed: Whether the file stores numbers as numbers, so that a point is a decimal point.
+        typed: Whether the file can store numbers as numbers.
         header: The column names, where the format keeps them apart from the rows.
         encoding: That of a text file.
     """
@@ -51,6 +54,16 @@ class Sheet:
     typed: bool
     header: list[str] | None = None
     encoding: str = ""
+
+    @cached_property
+    def numerals(self) -> Numerals:
+        """What the sheet as a whole says about a cell such as 1.234."""
+        if self.typed:
+            return "stored"
+        top = pa.chunked_array(
+            [chunk for column in self.columns for chunk in column[:200].chunks], pa.large_string()
+        )
+        return "commas" if pc.any(pc.match_substring_regex(top, _DECIMAL_COMMA)).as_py() else "text"
 
     def cells(self, rows: int | None = None) -> np.ndarray:
         """The first `rows` rows, or all, as a matrix of strings."""
@@ -81,14 +94,14 @@ def read_sheets(
 
 def _read_text(path: Path, where: str, encoding: str | None) -> Sheet:
     require_few_lines(path, where)
-    decoded = from_bytes(
+    matches = from_bytes(
         path.read_bytes(),
         cp_isolation=[encoding] if encoding else _ENCODINGS,
         threshold=10,
-        language_threshold=1.1,
         preemptive_behaviour=False,
         enable_fallback=False,
-    ).best()
+    )
+    decoded = min(matches, key=lambda match: match.encoding == _ENCODINGS[-1], default=None)
     if decoded is None or re.match(r"\s*<(\?xml|html|!doctype|table)|%PDF|\x1f", str(decoded)[:99], re.I):
         raise ScreenError(
             f"{where} is not a workbook, Parquet or a table of {encoding or 'Unicode or Western'} text. "

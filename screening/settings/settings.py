@@ -39,7 +39,7 @@ class Settings(ReportSettings, DecisionSettings, ModelSettings, InputSettings):
     def load(cls, path: Path) -> Self:
         """Read a `screen.yml`. The files that it names are relative to its own folder."""
         try:
-            values = yaml.load(path.read_bytes(), _TextLoader)
+            values = yaml.load(path.read_bytes().replace("\N{NO-BREAK SPACE}".encode(), b" "), _TextLoader)
         except OSError as error:
             raise ScreenError(f"{path}: {error.strerror}. Check the path.") from None
         except yaml.YAMLError as error:
