@@ -1,0 +1,1 @@
+"""Groups against a control, by robust Bayesian estimation."""
