@@ -6,12 +6,18 @@ from screening.analysis.pipeline import DECISION, Analysis
 
 
 def candidate_table(analysis: Analysis) -> pd.DataFrame:
-    """Every candidate, best first. Without replication: adjusted readings, and no probabilities."""
+    """Every candidate and its decision, best first. Without replication there are no probabilities."""
 
     def compute() -> pd.DataFrame:
+        from screening.analysis.decisions import picks
         from screening.ranking.evidence import adjusted_table
 
-        return analysis.ranking.table() if analysis.replicated else adjusted_table(analysis.screen)
+        table = analysis.ranking.table() if analysis.replicated else adjusted_table(analysis.screen)
+        decided = picks(analysis).table().set_index("candidate").filter(["decision", "reason", "p_false"])
+        table = table.rename(columns={name: f"{name}_input" for name in decided})
+        after = list(table.columns).index("raw_mean")
+        added = decided.loc[table["candidate"]].set_axis(table.index)
+        return pd.concat([table.iloc[:, :after], added, table.iloc[:, after:]], axis=1)
 
     return analysis.stage("candidates", compute, *DECISION).copy()
 

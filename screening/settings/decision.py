@@ -8,6 +8,9 @@ from pydantic import Field, PositiveInt
 from screening.errors import ScreenError
 from screening.settings.base import INTERVAL, SettingsGroup
 
+FALSE_PICKS = 0.1
+"""The tolerated share of false picks, unless `budget` or `false_picks` is set."""
+
 
 class DecisionSettings(SettingsGroup):
     better: Literal["higher", "lower"] = Field("higher", description="Which direction is a better reading.")
@@ -19,6 +22,19 @@ class DecisionSettings(SettingsGroup):
         "and 0.2 of the readout's units on the linear scale.",
     )
     interval: float = Field(INTERVAL, ge=0.5, lt=1, description="Probability inside each interval.")
+    budget: PositiveInt | None = Field(None, description="The most candidates that can go on.")
+    false_picks: float | None = Field(
+        None,
+        gt=0,
+        le=0.5,
+        description=f"Tolerated share of picks that do not beat the control by the margin: {FALSE_PICKS} "
+        "unless a budget is set.",
+    )
+
+    @property
+    def places(self) -> int:
+        """How many final picks a plan aims for."""
+        return self.budget or self.top
 
     @property
     def sign(self) -> int:

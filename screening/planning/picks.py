@@ -1,0 +1,216 @@
+"""The pick list: advance, retest or drop."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from screening.errors import ScreenError
+from screening.models.result import Fit
+from screening.planning.ties import tie_probability
+from screening.planning.wells import OwnWells
+from screening.ranking.evidence import adjusted_table, raw_evidence
+from screening.ranking.rank import flat_effects
+from screening.screen.screen import Screen
+from screening.settings.decision import FALSE_PICKS
+from screening.settings.settings import Settings
+
+# No pick is more likely false than true, however many sure ones could pay for it.
+MOST_FALSE = 0.5
+WORTH_A_RETEST = 0.2
+# Without replication, this many leaders are retested for each final pick.
+RETESTS_PER_PLACE = 3
+_VALUES_AT_ONCE = 2_000_000
+
+REASONS = {
+    "beats the reference": "advance",
+    "rests on its only well": "retest",
+    "rests on one of wells that disagree": "retest",
+    "its batch is not linked to the control": "retest",
+    "too close to call": "retest",
+    "beats the reference, but others fill the budget": "drop",
+    "unlikely to beat the reference": "drop",
+    "unlikely to be among the best": "drop",
+    "not among the leaders, on an unrepeated reading": "drop",
+}
+"""Each reason, and the decision that it leads to."""
+PICKED, ONE_WELL, DISAGREE, UNLINKED, CLOSE, NO_ROOM, UNLIKELY, OUTRANKED, UNREPEATED = REASONS
+
+
+@dataclass(frozen=True, eq=False)
+class Picks:
+    """A decision for each candidate.
+
+    Attributes:
+        settings: The settings used, among them `budget`, `false_picks` and `margin`.
+        tolerated: The share of false picks that the list keeps to; None under a budget alone.
+        stands_out: Whether any candidate is likely enough to beat the reference, if only on one well.
+        expected_false: How many of those that advance are expected not to beat the reference by the margin.
+        expected_effect: Their mean effect, on the analysis scale. Missing if none advances.
+        effect_interval: The interval of that mean.
+    """
+
+    settings: Settings
+    tolerated: float | None
+    stands_out: bool
+    expected_false: float
+    expected_effect: float
+    effect_interval: tuple[float, float]
+    _table: pd.DataFrame = field(repr=False)
+
+    def table(self) -> pd.DataFrame:
+        """`candidate`, `decision`, `reason`, `effect`, `p_false`, `p_tie` and `wells`, best effect first."""
+        return self._table.copy()
+
+    @property
+    def advance(self) -> list[str]:
+        return self._named("advance")
+
+    @property
+    def retest(self) -> list[str]:
+        return self._named("retest")
+
+    @property
+    def drop(self) -> list[str]:
+        return self._named("drop")
+
+    @property
+    def expected_gain(self) -> float:
+        """`expected_effect`, with the sign that makes better positive."""
+        return self.settings.sign * self.expected_effect
+
+    @property
+    def expected_false_share(self) -> float:
+        return self.expected_false / max(len(self.advance), 1)
+
+    def _named(self, decision: str) -> list[str]:
+        return self._table.loc[self._table["decision"] == decision, "candidate"].tolist()
+
+    def __repr__(self) -> str:
+        counts = f"advance {len(self.advance):,}, retest {len(self.retest):,}, drop {len(self.drop):,}"
+        if not self.advance:
+            return f"<Picks: {counts}{'' if self.stands_out else '; nothing stands out'}>"
+        return f"<Picks: {counts}; expect {self.expected_false:.2g} false, gain {self.expected_gain:.3g}>"
+
+    def _repr_html_(self) -> str:
+        return self._table.head(self.settings.places).to_html(index=False, float_format="{:.3g}".format)
+
+
+def pick(fit: Fit | Screen, **settings: Any) -> Picks:
+    """Decide which candidates advance, which need a retest, and which to drop.
+
+        p_false = p_tie + (1 - p_tie) P(gain <= margin)        expected false picks = sum of p_false
+
+    A pick is false if it does not beat the reference (the control, or else the median candidate) by the
+    margin. Under `false_picks` the surest candidates advance while their mean `p_false` stays within it.
+    Under `budget` those with the best expected effects do. If no candidate reaches the tolerated share by
+    itself, none advances, under a budget too.
+
+    Args:
+        fit: From `fit`. For a screen without replication give the screen: its leaders are all retests.
+        **settings: `budget`, `false_picks`, `margin` or `better`, in place of the screen's own.
+
+    Example:
+        >>> from screening import fit, simulate
+        >>> len(pick(fit(simulate(seed=1).screen), budget=5).advance)
+        5
+        >>> pick(fit(simulate(candidate_sd=0, seed=1).screen), budget=5).stands_out
+        False
+    """
+    if isinstance(fit, Screen):
+        return _unreplicated(require_unreplicated(fit).with_settings(**settings))
+    screen, chosen = fit.screen, fit.screen.settings.changed(**settings)
+    effects, sign, threshold = flat_effects(fit), chosen.sign, chosen.threshold(screen.scale)
+    gain = sign * effects.mean(axis=0, dtype=float)
+    p_beats, p_placed, shared_error = _count(effects, sign, threshold, chosen.budget)
+    own, evidence = OwnWells.of(fit, gain, sign), raw_evidence(screen)
+    p_tie = tie_probability(own.mean / own.error, shared_error / np.median(own.error), own.error_draws)
+    p_false = 1 - (1 - p_tie) * p_beats
+
+    tolerated = chosen.false_picks or (None if chosen.budget else FALSE_PICKS)
+    stands_out = bool(p_false.min() <= (tolerated or FALSE_PICKS))
+    likely = within_share(p_false, tolerated, np.full(len(gain), stands_out))
+    shortlist = _best(gain, likely, chosen.budget)
+    needed = threshold + 2 * own.well_error
+    if shortlist.sum() < likely.sum():
+        needed = np.maximum(needed, gain[likely & ~shortlist].max())
+    doubts = {
+        ONE_WELL: evidence["wells"] == 1,
+        DISAGREE: own.disagree & (own.runner_up < needed),
+        UNLINKED: ~evidence["linked"] & bool(screen.controls),
+    }
+    advance = within_share(p_false, tolerated, shortlist & ~np.any(list(doubts.values()), axis=0))
+    in_running = shortlist | ((1 - p_tie) * p_placed >= WORTH_A_RETEST)
+    rules = {PICKED: advance} | {reason: in_running & holds for reason, holds in doubts.items()}
+    rules |= {
+        CLOSE: in_running,
+        NO_ROOM: p_false <= (tolerated or FALSE_PICKS),
+        OUTRANKED: 1 - p_false >= WORTH_A_RETEST,
+    }
+    columns = {"effect": sign * gain, "p_false": p_false, "p_tie": p_tie, "wells": evidence["wells"]}
+    table = _table(screen.candidates, np.select(list(rules.values()), list(rules), UNLIKELY), columns)
+
+    mean = effects @ advance.astype(effects.dtype) / advance.sum() if advance.any() else np.full(1, np.nan)
+    lower, upper = np.quantile(mean, [(1 - chosen.interval) / 2, (1 + chosen.interval) / 2]).tolist()
+    table = table.iloc[np.argsort(-gain, kind="stable")].reset_index(drop=True)
+    false = float(p_false[advance].sum())
+    return Picks(chosen, tolerated, stands_out, false, float(mean.mean()), (lower, upper), table)
+
+
+def within_share(p_false: np.ndarray, share: float | None, eligible: np.ndarray) -> np.ndarray:
+    """The most of the `eligible`, surest first, whose mean `p_false` is at most `share`.
+
+    Example:
+        >>> within_share(np.array([0.3, 0.0, 0.15]), 0.1, np.ones(3, bool)).tolist()
+        [False, True, True]
+    """
+    order = np.flatnonzero(eligible & (p_false <= MOST_FALSE))
+    order = order[np.argsort(p_false[order], kind="stable")]
+    kept = np.zeros(len(p_false), bool)
+    kept[order] = np.cumsum(p_false[order]) <= (share or 1) * np.arange(1, len(order) + 1)
+    return kept
+
+
+def require_unreplicated(screen: Screen) -> Screen:
+    if screen.design.replicated:
+        raise ScreenError("This screen has replicates, so give its fit: `screening.fit(screen)`.")
+    return screen
+
+
+def _best(gain: np.ndarray, eligible: np.ndarray, budget: int | None) -> np.ndarray:
+    order = np.argsort(-gain, kind="stable")
+    kept = np.zeros(len(gain), bool)
+    kept[order[eligible[order]][:budget]] = True
+    return kept
+
+
+def _count(
+    effects: np.ndarray, sign: int, threshold: float, budget: int | None
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """P(beats the threshold), P(does so within the budget), and the error that all effects share."""
+    draws, count = effects.shape
+    beats, placed, level = np.zeros(count), np.zeros(count), []
+    for rows in np.array_split(effects, min(draws, 1 + effects.size // _VALUES_AT_ONCE)):
+        gains = sign * rows
+        wins = gains > threshold
+        beats += wins.sum(axis=0)
+        if budget and budget < count:
+            wins &= gains >= np.partition(gains, -budget, axis=1)[:, [-budget]]
+        placed += wins.sum(axis=0)
+        level.append(gains.mean(axis=1))
+    return beats / draws, placed / draws, float(np.concatenate(level).std())
+
+
+def _table(candidates: pd.Index, reason: np.ndarray, columns: dict[str, Any]) -> pd.DataFrame:
+    decided = {"candidate": candidates, "decision": pd.Index(reason).map(REASONS), "reason": reason}
+    return pd.DataFrame(decided | columns)
+
+
+def _unreplicated(screen: Screen) -> Picks:
+    ranked, chosen = adjusted_table(screen), screen.settings
+    leads = ranked["rank"].to_numpy() <= RETESTS_PER_PLACE * chosen.places
+    reason = np.where(leads, np.where(ranked["wells"] == 1, ONE_WELL, CLOSE), UNREPEATED)
+    columns = {"effect": ranked["effect"], "p_false": np.nan, "p_tie": np.nan, "wells": ranked["wells"]}
+    table = _table(pd.Index(ranked["candidate"]), reason, columns)
+    return Picks(chosen, None, False, 0.0, np.nan, (np.nan, np.nan), table)

@@ -1,0 +1,121 @@
+"""What each candidate's own wells say, and how far such wells can be trusted."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from screening.models.result import Fit
+from screening.screen.indices import group_mean
+
+# Tails heavier than this come from bad wells, which say nothing of an ordinary well's spread.
+LEAST_DF = 4.0
+# A well counts as this many standard deviations from its candidate at most.
+REACH = 3.0
+
+
+@dataclass(frozen=True, eq=False)
+class Scatter:
+    """Standard deviations on the analysis scale.
+
+    Attributes:
+        typical: Shape (draws,). Of a typical well.
+        preparation: Shape (draws,). Of a candidate between batches; zero where the screen cannot show it.
+        relative: Shape (labels,). Each label's noise, at its level, as a multiple of `typical`.
+    """
+
+    typical: np.ndarray
+    preparation: np.ndarray
+    relative: np.ndarray
+
+    @classmethod
+    def of(cls, fit: Fit) -> Self:
+        typical = source_scale(fit, "noise")
+        if "noise_df" in fit.posterior:
+            df = np.maximum(fit.posterior["noise_df"].to_numpy().ravel(), LEAST_DF)
+            typical = typical * np.sqrt(df / (df - 2))
+        level = group_mean(fit.noise.level, fit.screen.index.cell_label)
+        return cls(typical, source_scale(fit, "candidate:batch"), fit.noise.relative(level))
+
+    @property
+    def well_sd(self) -> np.ndarray:
+        """Shape (labels,). The noise of one well of each label."""
+        return _root_mean_square(self.typical) * self.relative
+
+    @property
+    def preparation_sd(self) -> float:
+        return _root_mean_square(self.preparation)
+
+
+def source_scale(fit: Fit, source: str) -> np.ndarray:
+    """Shape (draws,). The scale of one term of the model; zero if the design has no such term."""
+    return fit.posterior["scale"].reindex(source=[source], fill_value=0.0).to_numpy().ravel().astype(float)
+
+
+def _root_mean_square(values: np.ndarray) -> float:
+    return float(np.sqrt(np.mean(values**2)))
+
+
+@dataclass(frozen=True, eq=False)
+class OwnWells:
+    """Each candidate's unpooled evidence, as gains over the reference. Arrays have shape (candidates,).
+
+    Attributes:
+        mean, error: The mean of its wells, with outliers reined in, and that mean's standard error.
+        error_draws: Shape (draws,). How that error varies over the posterior, as a multiple of itself.
+        runner_up: Its second best well; minus infinity if it has one well.
+        well_error: The standard error of one well, preparation included.
+        disagree: Whether its best well is further from the second best than noise allows.
+    """
+
+    mean: np.ndarray
+    error: np.ndarray
+    error_draws: np.ndarray
+    runner_up: np.ndarray
+    well_error: np.ndarray
+    disagree: np.ndarray
+
+    @classmethod
+    def of(cls, fit: Fit, gain: np.ndarray, sign: int) -> Self:
+        """`gain` is each candidate's posterior mean effect times `sign`."""
+        index, scatter = fit.screen.index, Scatter.of(fit)
+        ranked = index.label < index.n_candidates
+        label, cell = index.label[ranked], index.cell[ranked]
+        reading = sign * (fit.screen.y - _surroundings(fit))[ranked]
+        in_cell = fit.noise.relative(fit.noise.level, index.cell_batch)[cell]
+        noise = _root_mean_square(scatter.typical) * np.sqrt(group_mean(in_cell**2, label))
+        wells = np.bincount(label)
+        # One over the effective number of batches, which may hold unequal numbers of its wells.
+        unshared = np.bincount(label, np.bincount(cell)[cell]) / wells**2
+        well_error = np.hypot(noise, scatter.preparation_sd)
+        reach = REACH * well_error[label]
+        typical = np.sqrt(
+            scatter.typical**2 / np.median(wells) + scatter.preparation**2 * np.median(unshared)
+        )
+
+        order = np.lexsort((-reading, label))
+        start = np.cumsum(wells) - wells
+        best, second = order[start], order[start + (wells > 1)]
+        apart = np.sqrt(2) * np.where(cell[best] == cell[second], noise, well_error)
+        return cls(
+            mean=gain + group_mean(np.clip(reading - gain[label], -reach, reach), label),
+            error=np.sqrt(noise**2 / wells + scatter.preparation_sd**2 * unshared),
+            error_draws=typical / _root_mean_square(typical),
+            runner_up=np.where(wells > 1, reading[second], -np.inf),
+            well_error=well_error,
+            disagree=reading[best] - reading[second] > REACH * apart,
+        )
+
+
+def _surroundings(fit: Fit) -> np.ndarray:
+    """Shape (wells,). What the reference is expected to read in each well."""
+    index = fit.screen.index
+
+    def mean(name: str) -> np.ndarray:
+        return fit.posterior[name].to_numpy().mean(axis=(0, 1), dtype=float)
+
+    expected = mean("baseline")[index.run]
+    if "edge_effect" in fit.posterior:
+        expected += mean("row_effect")[index.row] + mean("column_effect")[index.column]
+        expected += mean("edge_effect") * index.edge
+    return expected
