@@ -25,7 +25,8 @@ def raw_evidence(screen: Screen) -> dict[str, Any]:
 def with_annotations(screen: Screen, table: pd.DataFrame) -> pd.DataFrame:
     """Append the user's other columns. One that shares a name with a result gets the suffix `_input`."""
     annotations = screen.readings.annotations
-    return table.join(annotations, on="candidate", rsuffix="_input") if len(annotations.columns) else table
+    renamed = annotations.rename(columns={name: f"{name}_input" for name in table.columns})
+    return table.join(renamed, on="candidate") if len(annotations.columns) else table
 
 
 def adjusted_table(screen: Screen) -> pd.DataFrame:

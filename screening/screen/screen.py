@@ -11,7 +11,7 @@ import pandas as pd
 from screening.errors import ScreenError, suggestion
 from screening.reading.readings import Readings
 from screening.screen.design import Design, describe_design
-from screening.screen.indices import Indices
+from screening.screen.indices import Indices, group_mean
 from screening.screen.scale import Scale, choose_scale, to_scale
 from screening.settings.settings import Settings
 
@@ -73,7 +73,10 @@ class Screen:
         cell_keys, cell = np.unique(label * len(batches) + batch, return_inverse=True)
         cell_label, cell_batch = np.divmod(cell_keys, len(batches))
 
-        library_names = _library_names(wells, label, np.bincount(cell_label), len(candidates))
+        homes = batches.append(pd.Index([SHARED_LIBRARY]))[
+            _home_batches(cell_label, cell_batch, len(candidates))
+        ]
+        library_names = _library_names(wells, label, homes)
         libraries = _natural_order(library_names.unique().tolist(), "library")
         index = Indices(
             label=label,
@@ -190,8 +193,22 @@ def _require_a_comparison(readings: Readings, names: list[str], controls: tuple[
         )
 
 
-def _library_names(wells: pd.DataFrame, label: np.ndarray, spans: np.ndarray, candidates: int) -> pd.Series:
-    """Each candidate's library: the one its column names, or else the only batch that measured it."""
+def _home_batches(cell_label: np.ndarray, cell_batch: np.ndarray, candidates: int) -> np.ndarray:
+    """The batch that screened each candidate, or -1 where several did.
+
+    A batch made mostly of candidates seen elsewhere is a retest. Were it to move its candidates to a
+    library of their own, the winners of the first round would no longer be shrunk towards their peers.
+    """
+    label, batch = cell_label[cell_label < candidates], cell_batch[cell_label < candidates]
+    alone = np.bincount(label)[label] == 1
+    screened = alone | (group_mean(alone, batch)[batch] >= 0.5)
+    homes = np.bincount(label, screened)
+    return np.where(homes == 1, np.bincount(label, screened * batch), -1).astype(int)
+
+
+def _library_names(wells: pd.DataFrame, label: np.ndarray, homes: pd.Index) -> pd.Series:
+    """Each candidate's library: the one that its column names, or else its entry in `homes`."""
+    candidates = len(homes)
     ranked = wells[label < candidates]
     named = ranked.loc[ranked["library"] != "", ["candidate", "library"]].drop_duplicates()
     clashes = named["candidate"].duplicated()
@@ -202,5 +219,5 @@ def _library_names(wells: pd.DataFrame, label: np.ndarray, spans: np.ndarray, ca
             "Give each candidate one library."
         )
     first = ranked.drop_duplicates("candidate")
-    by_batch = first["batch"].where(spans[:candidates] == 1, SHARED_LIBRARY)
-    return first["candidate"].map(named.set_index("candidate")["library"]).fillna(by_batch).astype(str)
+    given = first["candidate"].map(named.set_index("candidate")["library"]).astype(str)
+    return given.fillna(pd.Series(homes, first.index, str))

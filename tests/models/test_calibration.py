@@ -1,0 +1,90 @@
+"""Simulation-based calibration: with truth drawn from the prior, its rank among the draws is uniform."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import screening as sc
+from screening.models import priors
+from screening.models.draws import Schedule
+from screening.models.gibbs.engine import GibbsEngine
+from screening.models.problem import LEAST_NOISE, Problem
+
+SCREENS = 400
+LAYOUTS = {
+    "every term": (dict(candidates=18, crossovers=3, plate=12, shuffle=True, missing=0.1), {}, None),
+    "censored": (dict(candidates=10, batches=2, crossovers=2, missing=0.15), {}, 0.2),
+    "hubs": (dict(candidates=14, batches=14, replicates=1, crossovers=2, control_wells=2), {}, None),
+    "normal, no control": (dict(candidates=8, batches=1, control_wells=0), dict(tails="normal"), None),
+}
+
+
+def draw_from_prior(problem, rng):
+    """The model as its documentation states it, R2 and phi first."""
+    index, count = problem.index, problem.index.n_candidates
+    sigma, r2 = abs(rng.normal(0, priors.NOISE_SD)), rng.beta(*problem.r2_prior)
+    phi = rng.dirichlet([problem.share_prior] * len(problem.terms))
+    variance = dict(zip(problem.terms, phi * sigma**2 * r2 / (1 - r2), strict=True))
+
+    def term(name, size, multiple=1.0):
+        return rng.normal(0, np.sqrt(variance.get(name, 0) * multiple), size)
+
+    own, noise, tails = term("candidate", count), rng.normal(size=len(problem.y)), []
+    if problem.student:
+        df = 1 + rng.gamma(priors.TAIL_SHAPE, 1 / priors.TAIL_RATE)
+        share, extra = rng.beta(*priors.STANDOUT_SHARE_PRIOR), rng.normal(0, priors.STANDOUT_SD) ** 2
+        wide = np.sqrt(variance["candidate"] + extra) * rng.standard_t(3, count)
+        own = np.where(rng.random(count) < share, wide, own)
+        noise, tails = rng.standard_t(df, len(noise)), [df, share, extra]
+    library = term("library", index.library.max() + 1)[index.library]
+    level = np.r_[library + own, rng.normal(0, priors.CONTROL_SD, index.n_labels - count)]
+    run = rng.normal(0, priors.MEAN_SD) + term("batch", index.n_batches)[index.run_batch]
+    run += term("run", index.n_runs)
+    y = run[index.run] + level[index.label] + term("candidate:batch", index.n_cells)[index.cell]
+    y += term("position", 99, priors.LINE_VARIANCE)[index.row]
+    y += term("position", 99, priors.LINE_VARIANCE)[index.column]
+    y += term("position", 1, priors.EDGE_VARIANCE) * index.edge
+    reference = level[count] if len(level) > count else np.median(level)
+    effect = level[:count] - reference
+    truth = [
+        *variance.values(),
+        sigma**2,
+        *tails,
+        effect[0],
+        effect[-1],
+        effect[0] - effect[-1],
+        run[0] + reference,
+    ]
+    return y + sigma * problem.relative_noise * noise, truth
+
+
+@pytest.mark.parametrize("name", LAYOUTS)
+def test_ranks_of_the_truth_are_uniform(name):
+    layout, settings, limit = LAYOUTS[name]
+    rng = np.random.default_rng(0)
+    base = Problem.of(sc.simulate(**layout).screen.with_settings(**settings))
+    base = replace(
+        base, least_noise=LEAST_NOISE, relative_noise=rng.uniform(0.5, 2, base.index.n_cells)[base.index.cell]
+    )
+    ranks = []
+    for seed in range(SCREENS):
+        y, truth = draw_from_prior(base, rng)
+        censored = np.zeros(len(y), np.int8)
+        if limit:
+            # A limit at an observed reading leaves the likelihood that of a fixed one.
+            low, high = np.quantile(y, [limit, 1 - limit / 2], method="nearest")
+            censored = (y > high).astype(np.int8) - (y < low)
+            y = y.clip(low, high)
+        draws = GibbsEngine(replace(base, y=y, censored=censored), Schedule(20, 10, 10), seed).sample()
+        ends = draws.effect[..., [0, -1]]
+        tails = draws.tails[..., : 3 * base.student]
+        values = np.concatenate(
+            [draws.variance, tails, ends, ends[..., :1] - ends[..., 1:], draws.run[..., :1]], axis=2
+        )
+        ranks.append(((values < truth).sum(axis=(0, 1)) + rng.random(len(truth))) / 81)
+    p_values = stats.kstest(np.array(ranks), "uniform", axis=0).pvalue
+    inside = (np.abs(np.array(ranks) - 0.5) < 0.45).mean(axis=0)
+    assert p_values.min() > 0.01 / len(p_values), p_values
+    assert np.abs(inside - 0.9).max() < 3.5 * np.sqrt(0.09 / SCREENS), inside

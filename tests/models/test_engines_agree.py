@@ -1,0 +1,41 @@
+import arviz_stats as az
+import numpy as np
+import pandas as pd
+import pytest
+
+import screening as sc
+
+pytestmark = pytest.mark.slow
+
+
+def assert_within_monte_carlo_error(screen):
+    fits = sc.fit(screen), sc.fit(screen, engine="pymc")
+    assert fits[0].converged and fits[1].converged
+    for name in "effect", "shares":
+        draws = [fit.posterior[name].astype(float) for fit in fits]
+        for statistic in "mean", "sd":
+            first, second = (getattr(d, statistic.replace("sd", "std"))(("chain", "draw")) for d in draws)
+            error = np.hypot(*(az.mcse(d, method=statistic) for d in draws))
+            assert float(abs((first - second) / error).max()) < 4.5, (name, statistic)
+
+
+def test_on_a_simulated_screen_with_every_term_and_a_censored_well():
+    table = sc.simulate(
+        45, plate=24, shuffle=True, edge_effect=0.1, preparation_sd=0.05, hits=0.05, seed=5
+    ).table
+    lowest = table["Fluorescence"].idxmin()
+    table.loc[lowest, "Fluorescence"] = 0
+    screen = sc.read(pd.DataFrame(table), control="Control")
+    assert len(screen.design.terms) == 6 and screen.wells["censored"].sum() == -1
+    assert_within_monte_carlo_error(screen)
+
+
+def test_with_normal_tails_one_term_and_no_control():
+    screen = sc.simulate(12, batches=1, replicates=3, crossovers=0, control_wells=0, run_sd=0).table
+    screen = sc.read(screen[["Protein", "Fluorescence"]], tails="normal")
+    assert screen.design.terms == ("candidate",)
+    assert_within_monte_carlo_error(screen)
+
+
+def test_on_biofilm(real_screen):
+    assert_within_monte_carlo_error(real_screen("biofilm.csv"))
