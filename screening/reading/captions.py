@@ -1,6 +1,7 @@
 """The names of plates and reads, from the text around their grids."""
 
 import re
+from itertools import pairwise
 
 import numpy as np
 
@@ -23,6 +24,7 @@ class Captions:
     def __init__(self, cells: np.ndarray, used: np.ndarray) -> None:
         self._cells, self._used = cells, used
         self._plate: dict[str, str] = {}
+        self._barcodes: dict[str, str] = {}
         self._top = -1
 
     def above(self, top: int, left: int, right: int) -> tuple[str, str]:
@@ -31,23 +33,32 @@ class Captions:
         start = top
         while start and not self._used[start - 1].any():
             start -= 1
-        rows = [
-            list(dict.fromkeys(filter(None, self._cells[row, left * beside_another : right + 1])))
-            for row in range(start, top)
-        ]
+        context = self._cells[start:top, left * beside_another : right + 1].tolist()
+        rows = [list(dict.fromkeys(filter(None, row))) for row in self._without_plate_tables(context)]
         corner = self._cells[top, left] if left >= 0 else ""
         self._top, label, titles = top, "", list[str]()
         for texts in [*filter(None, rows), [corner]]:
             plate = _keyed(_PLATE_KEY, texts)
             label = _keyed(_READ_KEY, texts[:2]) or label
             if plate and not _PLATE_TYPE.search(plate):
-                self._plate["plate"] = plate
+                plate = f"Plate {plate}" if plate.isdigit() and len(plate) < 4 else plate
+                self._plate["plate"] = self._barcodes.get(plate, plate)
                 titles = [] if len(texts) > 2 else [*titles, ""]
             elif len(texts) > 1:
                 titles = []
             elif texts[0] and not _NOT_A_NAME.fullmatch(texts[0]):
                 titles.append(self._without_plate(texts[0]))
         return " ".join(self._plate.values()), label or next(filter(None, titles[:-3:-1]), "")
+
+    def _without_plate_tables(self, rows: list[list[str]]) -> list[list[str]]:
+        """Turn a heading Plate with its number underneath, and perhaps a barcode, into 'Plate, number'."""
+        for at, (row, below) in enumerate(pairwise(rows)):
+            if _PLATE_KEY.fullmatch(row[0]) and below[0].isdigit() and sum(map(bool, row)) > 2:
+                barcode = dict(zip(map(str.lower, row), below, strict=True)).get("barcode", "").strip('="')
+                if barcode:
+                    self._barcodes[f"Plate {below[0]}"] = barcode
+                rows[at] = [row[0], below[0]]
+        return rows
 
     def _without_plate(self, title: str) -> str:
         """What a title such as 'Plate 2 - OD600' says besides which plate this is."""

@@ -25,6 +25,10 @@ class PlacedGrid:
     batch: str
     replicate: str
 
+    @property
+    def where(self) -> str:
+        return self.grid.sheet.where + f" ({self.grid.plate})" * bool(self.grid.plate)
+
 
 def place_grids(
     origin: Origin, grids: list[Grid], settings: InputSettings, several: bool
@@ -59,11 +63,13 @@ def place_grids(
 
 def grid_parts(placed: list[PlacedGrid], settings: InputSettings) -> list[Part]:
     """A part for each map, from the chosen read of each run."""
+    _require_each_once(placed)
     runs: dict[tuple[str, str], list[PlacedGrid]] = {}
     for one in placed:
         runs.setdefault((one.batch, one.replicate), []).append(one)
     reads = [_choose(run, run[0].origin.entry.read or settings.value, "read") for run in runs.values()]
-    _require_each_once(reads, settings)
+    if not settings.value:
+        _require_one_read_a_file(reads)
     if len({batch for batch, _ in runs}) == len(runs) and not any(
         one.origin.entry.replicate for one in reads
     ):
@@ -110,44 +116,40 @@ def _choose(run: list[PlacedGrid], wanted: str | None, setting: str) -> PlacedGr
         )
     if len(found) == 1:
         return found[0]
-    first = run[0]
-    where = f"{first.grid.sheet.where}{f', plate {first.plate},' * bool(first.plate)}"
-    if len({(one.grid.sheet, one.plate) for one in found}) > 1:
-        other = next(
-            one for one in found if (one.grid.sheet, one.plate) != (found[0].grid.sheet, found[0].plate)
-        )
+    plates = list(dict.fromkeys(one.where for one in found))
+    if len(plates) > 1:
         raise ScreenError(
-            f"{where} and {other.grid.sheet.where}{f', plate {other.plate},' * bool(other.plate)} have the same "
-            "batch and replicate. Give each plate an entry of its own under plates, or if they are reads of one "
-            f"plate, set {setting} to the name of a file or a sheet."
+            f"{plates[0]} and {plates[1]} have the same batch and replicate. Give each plate an entry of its "
+            f"own under plates, or if they are reads of one plate, set {setting} to a file or a sheet."
         )
     reads = some([one.grid.read for one in run], 20)
     trouble = (
         f"has {'several reads like' if found else 'no read'} '{wanted}'" if wanted else "has several reads"
     )
     raise ScreenError(
-        f"{where} {trouble}. Choose one with the {setting} setting, by name or by number: {reads}. "
+        f"{run[0].where} {trouble}. Choose one with the {setting} setting, by name or by number: {reads}. "
         "If the grids are different plates, write a name such as Plate 2 above each."
     )
 
 
-def _require_each_once(reads: list[PlacedGrid], settings: InputSettings) -> None:
-    seen, names = set(), dict[str, str]()
-    for one in reads:
-        grid, origin = one.grid, one.origin
-        if (key := (grid.sheet.where, grid.plate, grid.read)) in seen:
-            raise ScreenError(
-                f"{grid.sheet.where} is given twice. Give each plate once, under data or plates."
-            )
+def _require_each_once(placed: list[PlacedGrid]) -> None:
+    seen = set()
+    for one in placed:
+        if (key := (one.grid.sheet.where, one.grid.plate, one.grid.read, one.origin.entry.read)) in seen:
+            raise ScreenError(f"{key[0]} is given twice. Give each plate once, under data or plates.")
         seen.add(key)
-        if (
-            not (origin.entry.read or settings.value)
-            and names.setdefault(origin.name, grid.read) != grid.read
-        ):
+
+
+def _require_one_read_a_file(reads: list[PlacedGrid]) -> None:
+    """Sheets titled OD and GFP are two reads of a plate, and must not pass for two plates."""
+    names: dict[str, str] = {}
+    for one in reads:
+        file, read = one.origin.name, one.grid.read
+        if not one.origin.entry.read and names.setdefault(file, read) != read:
             raise ScreenError(
-                f"{origin.name} has the reads '{names[origin.name]}' and '{grid.read}' on different plates or "
-                "sheets. If they are the same measurement, set read to 1. Otherwise choose with sheet, or "
-                "give the file one batch and replicate under plates and choose with read."
+                f"{file} has the reads '{names[file]}' and '{read}' on different plates or sheets. If they "
+                "are the same measurement, set read to 1. Otherwise choose with sheet, or give the file one "
+                "batch and replicate under plates and choose with read."
             )
 
 

@@ -29,7 +29,6 @@ from screening.reading.wells import ROW_NUMBERS, locate_well, parse_wells
 from screening.settings.input import InputSettings, PlateFile
 
 ROLES = ("candidate", "value", "divide_by", "batch", "replicate", "well", "library")
-_GRID_DEPTH = 500
 
 
 def frame_part(frame: pd.DataFrame, settings: InputSettings) -> Part:
@@ -89,7 +88,7 @@ def table_parts(origin: Origin, sheets: list[Sheet], settings: InputSettings, se
 
 
 def _require_no_grid(sheet: Sheet) -> None:
-    if any(grid.holds_readings for grid in find_grids(sheet, _GRID_DEPTH)):
+    if any(grid.holds_readings and np.ptp(grid.row) for grid in find_grids(sheet)):
         raise ScreenError(
             f"{sheet.where} holds plate grids, which do not say what is in each well. Give a plate map with "
             "the map setting (--map map.csv): a grid of the same shape that holds names, or a table with "

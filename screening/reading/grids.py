@@ -13,6 +13,9 @@ from screening.reading.sheets import Sheet
 from screening.reading.tables import distinct_names
 from screening.reading.wells import MAX_COLUMNS, PLATE_SHAPES, ROW_NAMES, ROW_NUMBERS
 
+FIRST_GRID_DEPTH = 5000
+"""A sheet's first grid is within this many rows that are not empty."""
+
 _ROWS_FOR_COLUMNS = {columns: rows for rows, columns in PLATE_SHAPES.values()}
 _COLUMN_NUMBERS = {
     form.format(number): number
@@ -69,22 +72,29 @@ type _Block = tuple[list[int], list[int]]
 """The rows of one grid in the sheet, and on the plate."""
 
 
-def find_grids(sheet: Sheet, rows: int | None = None) -> list[Grid]:
-    """Every grid in the first `rows` rows of a sheet, or in all, in reading order."""
+def find_grids(sheet: Sheet) -> list[Grid]:
+    """Every grid in a sheet, in reading order. The letters may also run along the top."""
     if sheet.header is not None:
         return []
-    cells = sheet.cells(rows)
-    lines = np.broadcast_to(sheet.lines[: len(cells), None], cells.shape)
-    finder = _Finder(sheet, cells, lines, turned=False)
-    return finder.grids() or _Finder(sheet, cells.T, lines.T, turned=True).grids()
+    for turned in (False, True):
+        # Looking at the top first spares a long table the whole search.
+        if _Finder(sheet, FIRST_GRID_DEPTH, turned).has_grid():
+            return _Finder(sheet, None, turned).grids()
+    return []
 
 
 class _Finder:
-    def __init__(self, sheet: Sheet, cells: np.ndarray, lines: np.ndarray, turned: bool) -> None:
+    def __init__(self, sheet: Sheet, rows: int | None, turned: bool) -> None:
+        cells = sheet.cells(rows)
+        lines = np.broadcast_to(sheet.lines[: len(cells), None], cells.shape)
+        cells, lines = (cells.T, lines.T) if turned else (cells, lines)
         self.sheet, self.cells, self.lines, self.turned = sheet, cells, lines, turned
         self.number, self.letter = _looked_up(cells, _COLUMN_NUMBERS), _looked_up(cells, _LETTERS)
         self.filled = cells != ""
         self.used = np.zeros(cells.shape, bool)
+
+    def has_grid(self) -> bool:
+        return any(self._lettered(header) or self._unlettered(header) for header in self._headers())
 
     def grids(self) -> list[Grid]:
         found, widths = [], dict[tuple[int, int], int]()
@@ -138,9 +148,8 @@ class _Finder:
             if top + 1 < len(number):
                 # The letters may stand a little apart from a grid that starts at its first column.
                 near = range(start - 1, max(start - 4, -1), -1) if columns[0] == 0 else ()
-                lettered = (
-                    side for side in near if self.letter[top + 1, side] >= 0 and not self.used[top, side]
-                )
+                free = (side for side in near if self.letter[top, side] < 0 and not self.used[top, side])
+                lettered = (side for side in free if self.letter[top + 1, side] >= 0)
                 yield _Header(top, cells, columns, next(lettered, start - 1))
 
     def _lettered(self, header: _Header) -> list[_Block]:
@@ -165,15 +174,15 @@ class _Finder:
                 [row for at, row in enumerate(last) if self.lines[row, 0] - self.lines[last[0], 0] == at]
             ]
         # A letter without readings may have lost its rows, being empty; and anything may follow the last.
-        full = [rows for rows in upper if self.filled[np.ix_(rows, header.cells)].any()] or [last[:1]]
+        full = [rows for rows in upper if self.filled[np.ix_(rows, header.cells)].any()] or upper
         depth = len(full[0])
         chosen = {}
         for number, rows in zip(plate_rows, groups.values(), strict=True):
             rows = rows[:depth] if rows is last else rows
             if number in chosen or (len(rows) != depth and self.filled[np.ix_(rows, header.cells)].any()):
                 raise ScreenError(
-                    f"{self.sheet.where}, row {self.lines[rows[-1], side]}: the rows of this grid do not match "
-                    f"its letters, near {ROW_NAMES[number]}. Give each letter once, with a row for each read."
+                    f"{self.sheet.where}, row {self.lines[rows[-1], side]}: near {ROW_NAMES[number]}, the "
+                    "grid's rows do not match its letters. Give each letter once, with a row for each read."
                 )
             if len(rows) == depth:
                 chosen[number] = rows
@@ -192,6 +201,11 @@ class _Finder:
         if self.turned or height is None or header.columns[-1] + 1 != len(header.columns):
             return []
         lines, blocks = self.lines[:, 0], list[_Block]()
+        top, after = header.top, header.cells[-1] + 1
+        # A table's row may read 1, 2, 3 by chance, but it has neighbours.
+        under_numbers = top and lines[top - 1] == lines[top] - 1 and self._has_numbers(top - 1, header)
+        if self.filled[top, after : after + 1].any() or (under_numbers and not self.used[top - 1].any()):
+            return []
         row, first = header.top + 1, lines[header.top] + 1
         while True:
             rows = [at for at in range(row, min(row + height, len(lines))) if lines[at] < first + height]
@@ -235,9 +249,10 @@ class _Finder:
             full = self.filled[:, side:stop].sum(axis=1) >= max(width, 3)
             strays = np.flatnonzero(full & (self.letter[:, side] >= 0) & ~self.used[:, side])
             if len(strays):
+                row = strays[0]
                 raise ScreenError(
-                    f"{self.sheet.where}, row {self.lines[strays[0], side]}: row {self.cells[strays[0], side]} "
-                    "belongs to no grid. Give each grid its column numbers, and each letter once."
+                    f"{self.sheet.where}, row {self.lines[row, side]}: row {self.cells[row, side]} belongs "
+                    "to no grid. Give each grid its column numbers, and each letter once."
                 )
 
 

@@ -92,7 +92,7 @@ def _require_separate_runs(rows: pd.DataFrame, run: np.ndarray) -> None:
         second = clashes.idxmax()
         first = (run == run[second]).argmax()
         raise ScreenError(
-            f"{place(rows, second)} repeats the batch, the replicate and the candidates of {place(rows, first)}. "
-            "If each file or sheet is a run of its own, set replicate to file; if it is a batch of its own, "
-            "add +file to the batch column's name. Otherwise give only one of them."
+            f"{place(rows, second)} repeats the batch, the replicate and the candidates of "
+            f"{place(rows, first)}. If each file or sheet is a run of its own, set replicate to file; if it "
+            "is a batch of its own, add +file to the batch column's name. Otherwise give only one of them."
         )

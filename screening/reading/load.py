@@ -107,14 +107,13 @@ def _file_parts(files: _Files, settings: InputSettings) -> list[Part]:
 
 
 def _require_one_readout(parts: list[Part]) -> None:
-    first = parts[0]
-    for part in parts:
-        if fold(part.columns["value"]) != fold(first.columns["value"]):
-            raise ScreenError(
-                f"{first.rows['file'].iloc[0]} holds '{first.columns['value']}' and {part.rows['file'].iloc[0]} "
-                f"holds '{part.columns['value']}'. If these are the same measurement, give them the same name. "
-                "Otherwise give only one of them, or choose with the sheet setting."
-            )
+    readouts = {fold(part.columns["value"]): part for part in parts}
+    if len(readouts) > 1:
+        found = (f"{part.rows['file'].iloc[0]} holds '{part.columns['value']}'" for part in readouts.values())
+        raise ScreenError(
+            f"{' and '.join(found)}. If these are the same measurement, give them the same name. "
+            "Otherwise give only one of them, or choose with the sheet setting."
+        )
 
 
 def _named(path: Path, parts: list[Part], files: _Files, settings: InputSettings) -> Part:

@@ -11,10 +11,10 @@ from screening.reading.cells import fold
 from screening.reading.from_tables import extras, joined, with_wells
 from screening.reading.grids import Grid
 from screening.reading.plates import grids_in, plate_names, stacked
-from screening.reading.roles import NoSuchColumn, meaning
+from screening.reading.roles import NoSuchColumn, find_column, meaning
 from screening.reading.rows import MAP_KEYS, group_codes, some
 from screening.reading.sheets import Sheet
-from screening.reading.tables import Misaligned, table_in
+from screening.reading.tables import HEADER_DEPTH, Misaligned, table_in
 from screening.reading.wells import MAX_COLUMNS, MAX_ROWS, name_wells, parse_wells
 from screening.settings.input import InputSettings
 
@@ -27,7 +27,7 @@ class PlateMap:
     """The names of the wells of one plate, or of several.
 
     Attributes:
-        wells: The columns `plate` (empty if one layout serves all), `row`, `column`, `candidate`, `library`.
+        wells: The columns `plate` (empty if it has no name), `row`, `column`, `candidate`, `library`.
         columns, extras: As in `Part`.
     """
 
@@ -47,6 +47,12 @@ def read_map(name: str, sheets: list[Sheet], settings: InputSettings) -> PlateMa
     if grids := grids_in(sheets):
         table, settings = _grids_as_table(name, grids, settings)
     else:
+        # The well setting may speak of the readings' table, or of none.
+        if not any(
+            find_column(settings.well or "", sheet.header or sheet.cells(HEADER_DEPTH).flat)
+            for sheet in sheets
+        ):
+            settings = settings.model_copy(update={"well": None})
         table = _map_table(sheets, settings)
     roles = with_wells(table, settings, name, _ROLES, ["candidate"], needs_wells=True)
     candidate = joined(table, roles.columns["candidate"])
@@ -56,13 +62,13 @@ def read_map(name: str, sheets: list[Sheet], settings: InputSettings) -> PlateMa
     wells = wells[row >= 0].drop_duplicates()
     if wells.empty:
         raise ScreenError(f"{name} names no well. Give each well that was used a candidate.")
-    wells["plate"] = wells["plate"] if wells["plate"].nunique() > 1 else ""
     clash = wells.assign(plate=_keys(wells["plate"])).duplicated(["plate", "row", "column"])
     if clash.any():
-        one = wells[clash][:1]
+        one = wells[clash]
+        well = name_wells(one["row"].to_numpy(), one["column"].to_numpy())[0]
         raise ScreenError(
-            f"{name}, row {one.index[0]}: well {name_wells(one['row'].to_numpy(), one['column'].to_numpy())[0]} "
-            "already has another candidate. Name each well once, or add a column Plate."
+            f"{name}, row {one.index[0]}: well {well} already has another candidate. "
+            "Name each well once, or add a column Plate."
         )
     columns = {role: "+".join(names) for role, names in roles.columns.items() if role != "well"}
     return PlateMap(name, wells, columns, extras(table, roles, candidate))
@@ -124,7 +130,7 @@ def _keys(names: pd.Series) -> pd.Series:
 def named_by(layout: PlateMap, rows: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     """`rows` with the candidate and the library of each well, and a note on any that the data lack."""
     own, plates = pd.factorize(_keys(layout.wells["plate"]))
-    plate = _plates_of(rows, plates, layout) if len(plates) > 1 else np.zeros(len(rows), np.int64)
+    plate = _plates_of(rows, plates, layout) if any(plates) else np.zeros(len(rows), np.int64)
 
     def wells(plate: np.ndarray, frame: pd.DataFrame) -> np.ndarray:
         return (plate * MAX_ROWS + frame["row"].to_numpy()) * MAX_COLUMNS + frame["column"].to_numpy()
@@ -145,6 +151,9 @@ def named_by(layout: PlateMap, rows: pd.DataFrame) -> tuple[pd.DataFrame, list[s
 def _plates_of(rows: pd.DataFrame, plates: pd.Index, layout: PlateMap) -> np.ndarray:
     """Each row's plate in the map, by whichever kind of name covers all the rows and the most plates."""
     matches = [plates.get_indexer(_keys(rows[f"by_{key}"])) for key in MAP_KEYS]
+    if len(plates) == 1 and all((match < 0).all() for match in matches):
+        # A title that is no plate's name: one layout serves them all.
+        return np.zeros(len(rows), np.int64)
     whole = [(len(pd.unique(match)), match) for match in matches if (match >= 0).all()]
     best = [match for count, match in whole if count == max(count for count, _ in whole)]
     known = some(layout.wells["plate"].unique().tolist())
@@ -152,11 +161,12 @@ def _plates_of(rows: pd.DataFrame, plates: pd.Index, layout: PlateMap) -> np.nda
         one = rows.iloc[min(matches, key=lambda match: (match < 0).sum()).argmin()]
         raise ScreenError(
             f"{layout.name} has no plate for {one['file']}, batch '{one['batch']}'. Its plates are {known}. "
-            "Name each as its batch, its file, its sheet or its plate in the export is named."
+            "Name each as its batch, its file, its sheet or its plate in the export is named, "
+            "or name none if one layout serves them all."
         )
     if any((match != best[0]).any() for match in best):
         raise ScreenError(
-            f"{layout.name}: the plates {known} fit the names of the batches, files, sheets or exported plates "
-            "in different ways. Rename them after one of these alone, or give each file its own map."
+            f"{layout.name}: the plates {known} fit the names of the batches, files, sheets or exported "
+            "plates in different ways. Rename them after one of these alone, or give each file its own map."
         )
     return best[0]

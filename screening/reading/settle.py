@@ -7,7 +7,7 @@ from screening.errors import ScreenError
 from screening.reading import corrections, labels
 from screening.reading.cells import fold, text_column
 from screening.reading.readings import PLACE, Readings, Source
-from screening.reading.roles import CENTRES, SPREADS
+from screening.reading.roles import CENTRES, NONE, SPREADS
 from screening.reading.rows import Ledger, Part, fault, group_codes, some
 from screening.reading.wells import name_wells
 from screening.settings.input import InputSettings
@@ -52,7 +52,7 @@ def settle(part: Part, settings: InputSettings, sources: tuple[Source, ...], not
     ledger.leave_out(np.isnan(rows["value"].to_numpy()), "no reading")
     ledger.leave_out(np.isinf(rows["value"].to_numpy()), "the reading is infinite")
     _require_runs(ledger)
-    if "none" not in (str(settings.batch).lower(), str(settings.replicate).lower()):
+    if NONE not in (fold(settings.batch or ""), fold(settings.replicate or "")):
         notes += labels.repeats(rows if ledger.kept.all() else rows[ledger.kept])
     _correct(ledger, settings, columns, notes)
 

@@ -23,8 +23,7 @@ from screening.reading.cells import cell_text, fold, text_column, tidy
 from screening.reading.limits import require_few_lines, require_modest_workbook, require_size
 from screening.reading.numbers import Numerals
 
-# Left to choose, the detector takes short Western files for Korean ones. Nearly any bytes pass for the last.
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_UNICODE = ["utf_8", "utf_16"]
 _DELIMITERS = "\t;,|"
 _WHOLE_CELL = re.compile(r"[^\t;,|]*|[-+<> ]*[\d. ]+,\d+([eE][-+]?\d+)?")
 _DECIMAL_COMMA = r"^-?(0,\d+|\d+,(\d\d?|\d{4,}))$"
@@ -94,14 +93,15 @@ def read_sheets(
 
 def _read_text(path: Path, where: str, encoding: str | None) -> Sheet:
     require_few_lines(path, where)
+    # Left to choose freely, the detector takes short Western files for Korean ones.
     matches = from_bytes(
         path.read_bytes(),
-        cp_isolation=[encoding] if encoding else _ENCODINGS,
+        cp_isolation=[*_UNICODE, encoding or "cp1252"],
         threshold=10,
         preemptive_behaviour=False,
         enable_fallback=False,
     )
-    decoded = min(matches, key=lambda match: match.encoding == _ENCODINGS[-1], default=None)
+    decoded = min(matches, key=lambda match: match.encoding not in _UNICODE, default=None)
     if decoded is None or re.match(r"\s*<(\?xml|html|!doctype|table)|%PDF|\x1f", str(decoded)[:99], re.I):
         raise ScreenError(
             f"{where} is not a workbook, Parquet or a table of {encoding or 'Unicode or Western'} text. "
@@ -180,7 +180,7 @@ def _read_workbook(path: Path, where: str, wanted: Sequence[str], zipped: bool) 
                 (name, *_gather(_sheet_rows(book.get_sheet_by_name(name, load_merged_cells=merges)), where))
                 for name in dict.fromkeys(names or visible)
             ]
-    except (calamine.CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
+    except (calamine.CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise ScreenError(
             f"{where} cannot be opened as a workbook ({error}). Save it again, without a password."
         ) from None
@@ -210,7 +210,7 @@ def _sheet_rows(sheet: Any) -> Iterator[list[str]]:
     for (top, left), (bottom, right) in merged:
         for row in rows[top : bottom + 1]:
             row[left : right + 1] = rows[top][left : left + 1] * len(row[left : right + 1])
-    return (list(map(cell_text, row)) for row in rows)
+    return ([] if row.count("") == len(row) else list(map(cell_text, row)) for row in rows)
 
 
 def _read_parquet(path: Path, where: str) -> Sheet:
@@ -221,11 +221,15 @@ def _read_parquet(path: Path, where: str) -> Sheet:
         size = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
         require_size(f"{where}, unpacked,", size=size, rows=about.num_rows, columns=about.num_columns)
         with pq.ParquetFile(path) as file:
+            plain = pa.schema(
+                field.with_type(field.type.value_type) if pa.types.is_dictionary(field.type) else field
+                for field in file.schema_arrow
+            )
             batches, size = [], 0
             for batch in file.iter_batches(4096):
-                batches.append(batch)
-                require_size(f"{where}, unpacked,", size=(size := size + batch.nbytes))
-            table = pa.Table.from_batches(batches, file.schema_arrow)
+                batches.append(batch.cast(plain))
+                require_size(f"{where}, unpacked,", size=(size := size + batches[-1].nbytes))
+            table = pa.Table.from_batches(batches, plain)
     except (pa.ArrowException, OSError) as error:
         raise ScreenError(f"{where} cannot be opened as Parquet ({error}). Write it again.") from None
     flat = [field.name for field in table.schema if not pa.types.is_nested(field.type)]

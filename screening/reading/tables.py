@@ -95,7 +95,7 @@ def _header_row(top: np.ndarray, expected: set[str]) -> int:
         known = sum(
             len(word) < 80 and (meaning(word) is not None or fold(word) in expected) for word in words
         )
-        row_names = len(cells) > 1 and not cells[0] and len(words) == len(cells) - 1
+        row_names = len(cells) > 1 and not cells[0] and all(cell in words for cell in cells[1:])
         return len(cells) - cells.count("") + len(words) + 2 * (known + row_names)
 
     # The header lies above the data, which have begun once several full rows in a row hold numbers.
@@ -117,9 +117,9 @@ def _require_aligned(sheet: Sheet, start: int) -> None:
     for column in sheet.columns[width:]:
         if (row := pc.index(pc.not_equal(column[start:], ""), True).as_py()) >= 0:
             raise Misaligned(
-                f"{sheet.where}, row {sheet.lines[start + row]} has more cells than the {width} of the header "
-                f"in row {sheet.lines[start - 1]}. Name every column, and put quotes round labels and "
-                "numbers that hold the separator."
+                f"{sheet.where}, row {sheet.lines[start + row]} has more cells than the {width} of the "
+                f"header in row {sheet.lines[start - 1]}. Name every column, and put quotes round labels "
+                "and numbers that hold the separator."
             )
 
 
