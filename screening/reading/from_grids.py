@@ -80,7 +80,7 @@ def grid_parts(placed: list[PlacedGrid], settings: InputSettings) -> list[Part]:
     columns = {"value": value, "batch": "Batch", "well": "Well"}
     columns |= {"replicate": "Replicate"} if any(one.replicate for one in reads) else {}
     batches = list(dict.fromkeys(batch for batch, _ in runs))
-    listed = f"the batches {some(batches)}" if any(batches) else "one batch"
+    listed = f"the batch{'es' * (len(batches) > 1)} {some(batches)}" if any(batches) else "one batch"
     notes = [f"{len(runs):,} plate{'s' * (len(runs) > 1)} gave the read {some(read_names)}, in {listed}."]
     divisors = {}
     if settings.divide_by:

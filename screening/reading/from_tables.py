@@ -11,7 +11,7 @@ from screening.errors import ScreenError
 from screening.reading.cells import cell_text, fold, text_column
 from screening.reading.grids import find_grids
 from screening.reading.limits import require_size
-from screening.reading.numbers import parse_readings
+from screening.reading.numbers import READING, parse_readings
 from screening.reading.roles import (
     CENTRES,
     FILE,
@@ -234,11 +234,11 @@ def _part(
 
 
 def _without_words(column: pd.Series, named: np.ndarray) -> pd.Series:
-    """A column of readings, in which a row without a candidate holds a placeholder, or nothing."""
+    """A column of readings, without the units and footnotes in rows that have no candidate."""
     if named.all() or column.dtype.kind in "fiu":
         return column
     column = text_column(column)
-    return column.where(named | column.str.fullmatch(r"[+-]?\d*\.?\d*"), "")
+    return column.where(named | column.str.fullmatch(f"(?i:{READING.pattern})"), "")
 
 
 def _is_summary(table: pd.DataFrame) -> np.ndarray:

@@ -4,8 +4,11 @@ import re
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
+from string import ascii_letters, digits
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from screening.errors import ScreenError
 
@@ -17,8 +20,7 @@ MAX_CELLS = 50_000_000
 """For the rectangle from a sheet's first cell to its last filled one."""
 
 _BLOCK = 1 << 23
-_XLSX_COLUMN = re.compile(rb"""<(?:\w+:)?c [^>]*?\br=["']([A-Za-z]+)[^>]*(?<!/)>""")
-_XLSX_ROW = re.compile(rb"""<(?:\w+:)?c [^>]*?\br=["'][A-Za-z]+(\d+)[^>]*(?<!/)>""")
+_XLSX_FILLED_CELL = re.compile(rb"""c (?:[^>]*? )??r=["']([A-Za-z]+\d+)[^>]*+(?<!/)>""")
 _XLSX_TEXT = re.compile(rb"<(?:\w+:)?si[ >/]")
 _XLSX_TEXT_USE = re.compile(rb"""t=["']s["'][^>]*>\s*<(?:\w+:)?v>(\d{1,9})<""")
 _ODS_TAG = re.compile(rb"<table:(table|table-row|table-cell|covered-table-cell)(?=[\s>/])([^>]*)>")
@@ -92,17 +94,22 @@ def _measure_xlsx(archive: zipfile.ZipFile, where: str) -> None:
             continue
         rows = columns = 0
         for block in _blocks(archive, name, b"<row"):
-            letters = set(_XLSX_COLUMN.findall(block))
-            columns = max([columns, *map(_column_number, letters)])
-            rows = max([rows, *map(int, set(_XLSX_ROW.findall(block)))])
-            copied += length.take(np.array(_XLSX_TEXT_USE.findall(block)).astype(int), mode="clip").sum()
-            require_size(f"{where}, unpacked,", size=copied, rows=rows, columns=columns)
+            names = pa.array(_XLSX_FILLED_CELL.findall(block), pa.string())
+            letters = pc.unique(pc.ascii_rtrim(names, digits)).to_pylist()
+            numbers = pc.unique(pc.ascii_ltrim(names, ascii_letters)).to_pylist()
+            rows, columns = max([rows, *map(int, numbers)]), max([columns, *map(_column_number, letters)])
+            require_size(where, rows=rows, columns=columns)
+            # Counting is slow, and needless while even the longest text in every cell would fit.
+            if length.max() * rows * columns > MAX_BYTES // len(archive.namelist()):
+                uses = np.array(_XLSX_TEXT_USE.findall(block)).astype(int)
+                copied += length.take(uses, mode="clip").sum()
+                require_size(f"{where}, unpacked,", size=copied)
         cells += rows * columns
         require_size(f"{where}, over its sheets,", rows=cells // max(columns, 20), columns=max(columns, 20))
 
 
-def _column_number(letters: bytes) -> int:
-    return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(letters.upper()[::-1]))
+def _column_number(letters: str) -> int:
+    return sum((ord(letter) - ord("A") + 1) * 26**place for place, letter in enumerate(letters.upper()[::-1]))
 
 
 def _measure_ods(blocks: Iterator[bytes], where: str) -> None:

@@ -30,7 +30,7 @@ class Part:
         rows: The columns of `Readings.wells` but `well`, with `divisor` and `divisor_censored` if asked for.
             A value may still be missing.
         columns: As in `Readings`.
-        extras: The column `candidate`, then any that might describe one; or None.
+        extras: Columns that might describe a candidate, indexed by each row's candidate; or None.
         map: The map that has yet to name the wells. Then `rows` has a column `by_...` for each of `MAP_KEYS`.
     """
 

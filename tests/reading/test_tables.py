@@ -80,6 +80,14 @@ def test_untidy_files_read_as_the_clean_one(file, load, text):
     assert triples(load(file(text))) == EXPECTED
 
 
+def test_unnamed_wells_are_listed_whatever_they_read(file, load):
+    readings = load(file("Name;Value\na;1,5\n;2,5\n;OVER\n;see notebook\n"))
+    assert readings.left_out[["line", "reason"]].to_numpy().tolist() == [
+        [3, "no candidate"],
+        [4, "no candidate"],
+    ]
+
+
 def test_a_last_row_named_like_a_statistic_can_be_a_gene(file, load):
     assert load(file("Gene,Value\nMYC,1\nMAX,2\n")).wells["candidate"].tolist() == ["MYC", "MAX"]
 
