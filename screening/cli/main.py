@@ -7,6 +7,8 @@ import typer
 from screening.cli.analyze import analyze
 from screening.cli.check import check
 from screening.cli.console import printable
+from screening.cli.shrink import shrink
+from screening.cli.report import report
 from screening.errors import ScreenError
 
 app = typer.Typer(
@@ -15,8 +17,10 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(report)
 app.command()(analyze)
 app.command()(check)
+app.command()(shrink)
 
 
 def main() -> None:

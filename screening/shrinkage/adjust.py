@@ -56,7 +56,7 @@ def adjust(
     layout: Layout,
     group: np.ndarray,
     links: np.ndarray,
-    preparation: float = 0.0,
+    preparation: np.ndarray | float = 0.0,
 ) -> Adjustment:
     """Fit a level for each group of cells, and the nuisance effects, by generalised least squares.
 

@@ -28,6 +28,7 @@ class Contrasts(Tabular):
         own_se: The error from the candidate's own wells and preparations, independent between candidates.
         shared_se: The error from the control and the links between batches, which candidates have in common.
         df: Degrees of freedom of the standard errors.
+        own_df: Those that would be left if the variances that candidates have in common were known.
         wells: How many wells the candidate has.
         bound: 1 where every well is above the top, so that the effect is at least the estimate; -1 where
             every well is below detection; otherwise 0.
@@ -44,6 +45,7 @@ class Contrasts(Tabular):
     own_se: np.ndarray
     shared_se: np.ndarray
     df: np.ndarray
+    own_df: np.ndarray
     wells: np.ndarray
     bound: np.ndarray
     noise: Moderation | None
@@ -88,7 +90,7 @@ class Contrasts(Tabular):
         )
 
 
-def contrasts(screen: Screen) -> Contrasts:
+def contrasts(screen: Screen, *, known_noise: tuple[float, float] | None = None) -> Contrasts:
     """Estimate each candidate's effect from its own wells, with runs and batches taken out.
 
         reading = run + position + candidate + preparation + noise
@@ -97,6 +99,10 @@ def contrasts(screen: Screen) -> Contrasts:
     is moderated towards the others', so a candidate with one well takes the screen's. A censored well
     counts as a bound. A batch that nothing links to the control is assumed to be average, give or take
     the spread of all readings. With nothing measured twice there are estimates but no standard errors.
+
+    Args:
+        screen: From `read`.
+        known_noise: The variance of a well on the analysis scale, and its df, if other readings show them.
 
     Raises:
         ScreenError: The screen has more than 6,000 runs.
@@ -113,7 +119,9 @@ def contrasts(screen: Screen) -> Contrasts:
     layout = _layout(screen)
     preparations = "candidate:batch" in screen.design.terms
     y = screen.y - np.median(screen.y)
-    levels = fit_levels(y, censored, index, layout, preparations, screen.settings.noise == "auto")
+    levels = fit_levels(
+        y, censored, index, layout, preparations, screen.settings.noise == "auto", known_noise
+    )
     level, covariance = _against_reference(levels.fit, count, layout.runs)
     known = np.nan if levels.noise is None else 1.0
     loadings, wells = levels.fit.loadings[:count], np.bincount(index.label)
@@ -124,6 +132,7 @@ def contrasts(screen: Screen) -> Contrasts:
         own_se=known * np.sqrt(levels.fit.own_variance[:count]),
         shared_se=known * np.sqrt(row_variances(loadings, covariance)),
         df=levels.df[:count],
+        own_df=levels.own_df[:count],
         wells=wells[:count],
         bound=bound[:count],
         noise=levels.noise,

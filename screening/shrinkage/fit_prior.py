@@ -30,7 +30,7 @@ ROWS_FOR_CENTRE = 4000
 MOST_BUMPS = 30
 SPREAD_PSEUDO_COUNT = 2.0
 
-# Takes evidence about a centre, and returns a prior that waits for `centre` and `se_power`, and its objective.
+# Takes evidence about a centre, and gives a prior that waits for `centre` and `se_power`, and its objective.
 type Fitter = Callable[[Evidence], tuple[Callable[..., Prior], float]]
 
 
@@ -53,9 +53,13 @@ def fit_prior(
         fitter = partial(_fit_mixture, family=family, scales=scale_grid(about, point_mass, least))
     if centre is None:
         centre = _best_centre(evidence, fitter, se_power)
+        if family == "normal" and evidence.normal:
+            # Given the spread, the best centre is a weighted mean, which needs neither a search nor a sample.
+            spread = fitter(evidence.about(centre, se_power))[0]().reach * evidence.se**se_power
+            centre = float(np.average(evidence.estimate, weights=1 / (spread**2 + evidence.se**2)))
         about = evidence.about(centre, se_power)
         if family in MIXTURES:
-            fitter = partial(fitter, scales=scale_grid(about, point_mass, least))  # type: ignore[call-arg]
+            fitter = partial(fitter, scales=scale_grid(about, point_mass, least))
     if family == "adaptive":
         fitter = partial(_fit_adaptive, scales=_resolvable_scales(about), bumps=True)
     return fitter(about)[0](centre=centre, se_power=se_power)

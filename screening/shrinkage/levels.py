@@ -3,16 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array
 from scipy.special import log_ndtr
 
-from screening.screen.indices import Indices
-from screening.shrinkage.adjust import Adjustment, Layout, adjust, gram, row_variances
-from screening.shrinkage.moderate import Moderation, moderate
+from screening.screen.indices import Indices, group_mean
+from screening.shrinkage.adjust import Adjustment, Layout, adjust
+from screening.shrinkage.moderate import Moderation
 from screening.shrinkage.noise import log_density
+from screening.shrinkage.preparation import preparation_variance
+from screening.shrinkage.well_noise import moderated_noise, residual_variances
 
-LABELS_FOR_TREND = 100
-LABELS_FOR_ROBUST = 20
 CENSORED_PASSES = 5
 
 
@@ -23,14 +22,16 @@ class Levels:
     Attributes:
         fit: Levels and their errors.
         noise: The moderated variance of a well, by label. None if nothing shows the noise.
-        preparation: The variance of a label between batches, beyond its noise.
+        preparation: The variance of a candidate between batches, beyond its noise.
         df: Shape (labels,). The degrees of freedom of each label's own variance.
+        own_df: Shape (labels,). Those that it would have if the variances that labels share were known.
     """
 
     fit: Adjustment
     noise: Moderation | None
     preparation: float
     df: np.ndarray
+    own_df: np.ndarray
 
 
 class _Readings:
@@ -50,7 +51,13 @@ class _Readings:
 
 
 def fit_levels(
-    y: np.ndarray, censored: np.ndarray, index: Indices, layout: Layout, preparations: bool, trend: bool
+    y: np.ndarray,
+    censored: np.ndarray,
+    index: Indices,
+    layout: Layout,
+    preparations: bool,
+    trend: bool,
+    known_noise: tuple[float, float] | None,
 ) -> Levels:
     """Alternate between the levels, and the variances and censored values that weight them.
 
@@ -61,6 +68,7 @@ def fit_levels(
         index, layout: Where the wells are.
         preparations: Whether the design can tell a preparation's variance from noise.
         trend: Whether noise may vary with the reading.
+        known_noise: A well's variance and its df, to use instead of what these wells show.
     """
     label, readings = index.label, _Readings(y, censored)
     links = np.bincount(label, censored == 0) > 0
@@ -69,83 +77,33 @@ def fit_levels(
     seen = np.bincount(unit[index.cell], censored == 0) > 0
     beside_readings = (censored != 0) & seen[unit[index.cell]]
     height = np.bincount(label, y) / np.bincount(label) if trend else None
+    # Censoring hides part of a label's noise, and further controls, such as dead cells, have their own.
+    atypical = (np.bincount(label, censored != 0) > 0) | (np.arange(index.n_labels) > index.n_candidates)
     variance, noise = np.full(len(y), layout.spread), None
     for _ in range(CENSORED_PASSES if beside_readings.any() else 3):
         within = adjust(readings.y, readings.worth / variance, layout, unit, seen)
-        noise = _noise(within, readings.worth, variance, layout, index, unit, seen, height)
+        at_limits = within.residual + y - readings.y
+        raw, df = residual_variances(at_limits, readings.worth / variance, within, layout, index, unit, seen)
+        cells = within.level[unit] + group_mean(within.residual, index.cell)
+        noise = moderated_noise(raw, df, atypical, height, cells, index, known_noise)
         if noise is None:
             fit = adjust(y, 1 / variance, layout, index.cell_label, links)
-            return Levels(fit, None, 0.0, np.zeros(index.n_labels))
+            return Levels(fit, None, 0.0, *np.zeros((2, index.n_labels)))
         variance = np.maximum(noise.variance, 1e-8 * layout.spread)[label]
         readings.update(beside_readings, within, variance)
     assert noise is not None
 
     apart = (censored != 0) & links[label] & ~beside_readings
-    preparation = doubt = 0.0
+    preparation, doubt = np.zeros(index.n_labels), 0.0
     for _ in range(CENSORED_PASSES if apart.any() else 1):
         precision = readings.worth / variance
         if preparations:
-            preparation, doubt = _preparation(readings.y, precision, layout, index, links)
-        fit = adjust(readings.y, precision, layout, index.cell_label, links, preparation)
-        readings.update(apart, fit, variance + preparation)
+            preparation, doubt = preparation_variance(readings.y, precision, layout, index, links)
+        fit = adjust(readings.y, precision, layout, index.cell_label, links, preparation[index.cell_label])
+        readings.update(apart, fit, variance + preparation[label])
     # Satterthwaite's df for the sum of the two variances.
     exposure = np.bincount(index.cell_label, fit.cell_share**2)
     from_noise = fit.own_variance - exposure * preparation
     df = fit.own_variance**2 / (from_noise**2 / noise.df.clip(1) + exposure**2 * doubt / 2)
-    return Levels(fit, noise, preparation, df.clip(1, max(noise.raw_df.sum(), 1)))
-
-
-def _noise(
-    within: Adjustment,
-    worth: np.ndarray,
-    variance: np.ndarray,
-    layout: Layout,
-    index: Indices,
-    unit: np.ndarray,
-    seen: np.ndarray,
-    height: np.ndarray | None,
-) -> Moderation | None:
-    """Moderate each label's residual variance. Its df allow for what its wells spent on the nuisance terms."""
-    well_unit = unit[index.cell]
-    spent = np.bincount(well_unit, worth / variance * row_variances(layout.nuisance, within.covariance))
-    spent -= row_variances(within.loadings, within.covariance) / within.own_variance
-    unit_df = seen * np.maximum(np.bincount(well_unit, worth) - 1 - spent, 0)
-    unit_label = np.zeros(len(seen), int)
-    unit_label[unit] = index.cell_label
-    df = np.bincount(unit_label, unit_df).round(6)
-    squares = np.bincount(index.label, seen[well_unit] * worth * within.residual**2)
-    df[df < 0.01] = 0
-    squares[squares < 1e-18 * layout.spread] = 0
-    usable = int(((df > 0) & (squares > 0)).sum())
-    if df.sum() < 0.5 or not usable:
-        return None
-    raw = np.where(df > 0, squares / df.clip(0.01), np.nan)
-    covariate = height if usable >= LABELS_FOR_TREND else None
-    return moderate(raw, df, trend=covariate, robust=usable >= LABELS_FOR_ROBUST)
-
-
-def _preparation(
-    y: np.ndarray, precision: np.ndarray, layout: Layout, index: Indices, links: np.ndarray
-) -> tuple[float, float]:
-    """Henderson's third method: the preparation variance, and the variance of that estimate.
-
-    Giving each cell its own mean lowers the weighted sum of squares by df + reach * preparation on average.
-    """
-    of_label = index.cell_label
-    by_label = adjust(y, precision, layout, of_label, links)
-    by_cell = adjust(y, precision, layout, np.arange(index.n_cells), links[of_label])
-    df = int(links[of_label].sum() - links.sum()) - by_cell.parts + by_label.parts
-    if df <= 0:
-        return 0.0, 0.0
-    drop = (precision * links[index.label]) @ (by_label.residual**2 - by_cell.residual**2)
-    weight = np.bincount(index.cell, precision) * (links & (np.bincount(of_label) > 1))[of_label]
-    summed = csr_array((weight**2, (of_label, np.arange(index.n_cells)))) @ by_label.cell_loadings
-    absorbed = (
-        gram(by_label.cell_loadings, weight**2)
-        - 2 * (summed.T @ by_label.loadings).toarray()
-        + gram(by_label.loadings, np.bincount(of_label, weight**2))
-    )
-    reach = weight @ (1 - by_label.cell_share) - (absorbed * by_label.covariance).sum()
-    if reach <= 0:
-        return 0.0, 0.0
-    return max(drop - df, 0) / reach, 2 * max(drop, df) ** 2 / df / reach**2
+    own_df = (noise.raw_df + noise.row_prior_df).clip(1) * (fit.own_variance / from_noise) ** 2
+    return Levels(fit, noise, preparation[0], df.clip(1, max(noise.raw_df.sum(), 1)), own_df)

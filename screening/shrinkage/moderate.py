@@ -75,7 +75,12 @@ class Moderation(Tabular):
 
 
 def moderate(
-    variances: ArrayLike, df: ArrayLike, *, trend: ArrayLike | None = None, robust: bool = False
+    variances: ArrayLike,
+    df: ArrayLike,
+    *,
+    trend: ArrayLike | None = None,
+    robust: bool = False,
+    pool: bool = False,
 ) -> Moderation:
     """Fit the prior s^2 ~ s0^2 F(df, d0) to all the variances, and pull each one towards it.
 
@@ -89,6 +94,7 @@ def moderate(
         df: Their degrees of freedom, or one number for all.
         trend: A covariate, such as mean intensity, of which s0^2 is a smooth function.
         robust: Whether to keep a few wild variances from weakening the prior, and to moderate them less.
+        pool: Whether to take the variances for equal, and fit no prior.
 
     Example:
         >>> result = moderate([0.02, 0.05, 0.11, 0.3, 0.04, 0.9, 0.07, 0.15, 0.01, 0.5, 0.08, 2.1], df=3)
@@ -107,7 +113,8 @@ def moderate(
     if not used.any():
         raise ScreenError("No variance is above zero and has degrees of freedom. Measure some rows twice.")
 
-    if used.sum() < LEAST_ROWS:
+    pool = pool or bool(used.sum() < LEAST_ROWS)
+    if pool:
         prior_df, level = np.inf, np.full(len(raw), np.average(raw[used], weights=own_df[used]))
     else:
         basis = trend_basis(covariate, used)
@@ -115,7 +122,7 @@ def moderate(
         prior_df, terms = fit(raw[used], own_df[used], basis[used])
         level = np.exp(basis @ terms)
     row_df = np.full(len(raw), prior_df)
-    if robust and used.sum() >= LEAST_ROWS:
+    if robust and not pool:
         row_df[used] = outlier_df((raw / level)[used], own_df[used], prior_df)
     own_share = own_df / np.maximum(own_df + row_df, 1e-300)
     return Moderation(

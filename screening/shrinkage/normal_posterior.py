@@ -8,7 +8,7 @@ from scipy.special import ndtr, ndtri
 from screening.shrinkage import noise
 from screening.shrinkage.evidence import Evidence
 
-NEGLIGIBLE = 1e-10
+NEGLIGIBLE = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +79,7 @@ class NormalPosterior:
             with np.errstate(all="ignore"):
                 newton = guess - miss * np.exp(-0.5 * probit**2) / slope
             inside = (newton >= low) & (newton <= high)
-            close = np.abs(miss) < 1e-5
+            close = np.abs(miss) < 1e-4
             # Newton's steps can circle between two modes, so a slow search alternates with halving.
             trusted = inside & (close | (attempt < 8) | (attempt % 2 == 0))
             moved = np.where(trusted, newton, np.where(close, guess, (low + high) / 2))

@@ -246,7 +246,7 @@ class Shrinkage(Tabular):
         return zip(self.priors.values(), np.split(rows, ends), strict=True)
 
     def _gather(self, summarise: Callable[[_Block], object], count: int = 1) -> np.ndarray:
-        """Shape (count, rows). Posteriors are made a block at a time, so memory stays near that of the input."""
+        """Shape (count, rows). Posteriors are made a block at a time, so that memory stays small."""
         result = np.full((count, len(self.labels)), np.nan)
         for block in self._blocks():
             result[:, block.rows] = summarise(block)

@@ -64,15 +64,25 @@ def shrink_screen(
         raise ScreenError(reason)
     screen, settings = raw.screen, raw.screen.settings
     shared = separate(raw.estimate, raw.own_se, raw.loadings, raw.shared_covariance, screen.index.library)
-    result = shrink(
-        pd.Series(raw.estimate - shared.error - shared.library, screen.candidates),
+    own = pd.Series(raw.estimate - shared.error - shared.library, screen.candidates)
+    # The prior is fitted without the doubt about the noise that all candidates have in common. That doubt
+    # scales every error alike, and makes no outliers among them.
+    priors = shrink(
+        own,
         raw.own_se,
         prior,
-        df=raw.df,
+        df=raw.own_df,
         centre=None if centre == "fit" and not isinstance(prior, str) else centre,
         point_mass=point_mass,
         groups=groups,
         se_power=se_power,
+    ).priors
+    result = shrink(
+        own,
+        raw.own_se,
+        priors,
+        df=raw.df,
+        groups=groups,
         shared_se=shared.se,
         margin=float(np.log1p(settings.margin)) if screen.scale == "log" else settings.margin,
         interval=settings.interval,

@@ -46,7 +46,7 @@ def separate(
     spread = max(scatter - np.mean(own_se**2), 0.1 * np.median(own_se) ** 2)
     weight, centred = 1 / (spread + own_se**2), estimate - np.median(estimate)
 
-    # The shared errors given the libraries. This form needs no inverse of `covariance`, which may be singular.
+    # The shared errors given the libraries. This needs no inverse of `covariance`, which may be singular.
     doubt = solve(np.eye(len(covariance)) + covariance @ gram(loadings, weight), covariance, assume_a="gen")
     doubt = (doubt + doubt.T) / 2
     crossed = (loadings.T @ (members * weight[:, None])).toarray()
@@ -67,7 +67,7 @@ def separate(
 
 
 def _library_means(information: np.ndarray, score: np.ndarray, scale: float) -> tuple[np.ndarray, np.ndarray]:
-    """The posterior mean and covariance of a flat overall mean plus N(0, sd^2), with sd ~ half-Cauchy(scale)."""
+    """Posterior mean and covariance of a flat overall mean plus N(0, sd^2), with sd ~ half-Cauchy(scale)."""
     precisions, axes = eigh(information)
     precisions, score, ones = precisions.clip(0), axes.T @ score, axes.sum(axis=0)
     sd = scale * np.geomspace(1e-3, 1e3, 121)[:, None]

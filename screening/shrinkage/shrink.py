@@ -112,8 +112,9 @@ def _fitted(
     for number, name in enumerate(names):
         rows = evidence[informative & (group == number)]
         if len(rows) < needed:
+            who = "The table" if name is None else f"Group {name!r}"
             raise ScreenError(
-                f"{'The table' if name is None else f'Group {name!r}'} has {len(rows)} estimates with a finite "
+                f"{who} has {len(rows)} estimates with a finite "
                 f"standard error above zero, and fitting this prior takes {needed}. "
                 f"{'Give a fixed prior' if name is None else 'Merge it with another group'}."
             )
