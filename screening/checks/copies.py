@@ -41,7 +41,8 @@ def copied_values(evidence: Evidence) -> Check:
         seen[source] = seen[copy] = True
     columns = ["candidate", "batch", "replicate", "well", "line"]
     sources, repeats = (
-        screen.wells.iloc[[block[side][0] for block in blocks]][columns].reset_index(drop=True) for side in (0, 1)
+        screen.wells.iloc[[block[side][0] for block in blocks]][columns].reset_index(drop=True)
+        for side in (0, 1)
     )
     table = pd.concat([sources, repeats.add_suffix("_again")], axis=1)
     table["wells"] = [len(source) for source, _ in blocks]
@@ -84,7 +85,9 @@ def _surprise(evidence: Evidence, reading: np.ndarray) -> np.ndarray:
     typical, noise = (np.where(repeated, sd, borrowed) for sd in (typical, noise))
     floor = LEAST_NOISE * evidence.candidate_spread
     # Where most replicates are identical, ties say nothing of the step, and the closest readings must.
-    closest = pd.Series(np.diff(distinct, append=np.inf)).rolling(NEIGHBOURS, center=True, min_periods=1).min()
+    closest = (
+        pd.Series(np.diff(distinct, append=np.inf)).rolling(NEIGHBOURS, center=True, min_periods=1).min()
+    )
     step = np.where(typical < floor, closest.to_numpy()[reading], step[reading])
     chance = step / (2 * np.maximum(noise, floor))
     chance = np.maximum(chance, (wells[reading] - 2) / len(y))

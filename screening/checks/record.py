@@ -41,7 +41,8 @@ class Checks:
         wells: A row for each row of `Screen.wells`, for heat maps: `batch`, `replicate`, `well`, `row`,
             `column`, `candidate`, `value`, `censored`, `y`; `relative`, which is y less the level of its
             run's median candidate; `residual`, which is y less what its run and its replicates predict
-            (missing without a replicate); `z`, the residual in units of noise; and `outlying`.
+            (missing without a replicate); `z`, the residual in units of noise; and `outlying`. With a
+            fit, also `fitted`, `model_residual` and `p_outlier`.
     """
 
     items: tuple[Check, ...]

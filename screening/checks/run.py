@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from screening.checks import agreement, controls, copies, dead, design, noise, position, shifts
 from screening.checks.evidence import Evidence
 from screening.checks.record import Checks
+from screening.errors import ScreenError
 from screening.screen.screen import Screen
 
 if TYPE_CHECKING:
@@ -47,4 +48,21 @@ def check(screen: Screen, fit: "Fit | None" = None) -> Checks:
     wells = screen.wells[WELL_COLUMNS].assign(
         relative=evidence.relative, residual=evidence.residual, z=evidence.z, outlying=evidence.outlying
     )
+    if fit is not None:
+        from screening.checks import model
+        from screening.models.prediction import well_table
+
+        if not fit.screen.wells[WELL_COLUMNS].equals(wells[WELL_COLUMNS]):
+            raise ScreenError("The fit is of other readings than the screen's. Fit this screen first.")
+        fitted = well_table(fit)
+        items += [
+            model.convergence(fit),
+            model.biology(fit),
+            model.predictive(fit),
+            model.wells_set_aside(fit, fitted),
+            model.position_term(fit),
+        ]
+        wells = wells.assign(
+            fitted=fitted["fitted"], model_residual=fitted["residual"], p_outlier=fitted["p_outlier"]
+        )
     return Checks(tuple(items), wells)

@@ -32,7 +32,7 @@ def indicators(group: np.ndarray, groups: int) -> csr_array:
 def _clipped_squares(residual: np.ndarray) -> tuple[float, np.ndarray]:
     """The sum of squares with outliers pulled in, and weights that do the same."""
     size = np.abs(residual)
-    limit = CLIP * max(1.4826 * np.median(size), size.mean(), 1e-12)
+    limit = CLIP * max(1.4826 * np.median(size), size.mean() / 2, 1e-12)
     return float((np.minimum(size, limit) ** 2).sum()), limit / np.maximum(size, limit)
 
 

@@ -75,6 +75,8 @@ def _split(point: Any, groups: Any) -> list[Any]:
 
 
 @cache
+# With fast math, freshly compiled code and cached code round differently, and one seed gives two results.
+@pytensor.config.change_flags(numba__fastmath=False)
 def _log_density() -> Callable[..., tuple[np.ndarray, np.ndarray]]:
     """The log density and its gradient, as a function of a point and the inputs.
 
