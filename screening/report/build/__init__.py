@@ -1,0 +1,1 @@
+"""Running Quarto, and what happens before and after it."""

@@ -1,0 +1,19 @@
+"""Everything slow that the book shows, computed before Quarto starts so that no chapter waits."""
+
+from collections.abc import Callable
+
+from screening.analysis.pipeline import Analysis
+from screening.analysis.results import result_tables
+
+type Stage = Callable[[Analysis], object]
+
+SUMMARY_STAGES: list[Stage] = [
+    result_tables,
+]
+CHAPTER_STAGES: list[Stage] = []
+"""Stages that need a fit, and that only the chapters show."""
+
+
+def compute_stages(analysis: Analysis, *, brief: bool = False) -> None:
+    for stage in SUMMARY_STAGES + (CHAPTER_STAGES if analysis.replicated and not brief else []):
+        stage(analysis)

@@ -1,0 +1,1 @@
+"""The computed prose, tables and figures of each chapter."""

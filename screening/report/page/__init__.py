@@ -1,0 +1,1 @@
+"""What every chapter is made of: text, tables and figures in one style."""
