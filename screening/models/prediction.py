@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from screening.errors import ScreenError
+from screening.models.priors import SPOILED_SHARE, SPOILED_VARIANCE
 from screening.models.result import Fit
 from screening.screen.indices import group_mean
 
@@ -83,7 +84,10 @@ def _expect(fit: Fit, wells: pd.DataFrame, rng: np.random.Generator) -> tuple[np
             (label * index.n_batches + index.run_batch[run])[cell < 0], return_inverse=True
         )
         expected[:, cell >= 0] += _subdraws(fit, "preparation", cell[cell >= 0])
-        expected[:, cell < 0] += spread * rng.standard_normal((len(scale), len(new)))[:, which]
+        fresh = rng.standard_normal((len(scale), len(new)))
+        spoiled = (rng.random(fresh.shape) < SPOILED_SHARE) & ("noise_df" in fit.posterior)
+        fresh[spoiled] = SPOILED_VARIANCE**0.5 * rng.standard_t(3, spoiled.sum())
+        expected[:, cell < 0] += spread * fresh[:, which]
     if "edge_effect" in fit.posterior:
         row, column = wells["row"].to_numpy(), wells["column"].to_numpy()
         known = (row >= 0) & (row <= index.row.max()) & (column <= index.column.max())

@@ -24,6 +24,10 @@ TAIL_SHAPE, TAIL_RATE = 2.0, 0.1
 STANDOUT_SHARE_PRIOR = (1.0, 4.0)
 STANDOUT_SD = 2.0
 
+# A preparation can fail. Where other batches can expose that, this share of preparations is t_3 with this
+# multiple of their variance, so that one failure neither bends a link nor makes every preparation look poor.
+SPOILED_SHARE, SPOILED_VARIANCE = 0.05, 16.0
+
 # Multiples of the position variance. The edge is one number that must carry a whole pattern.
 LINE_VARIANCE, EDGE_VARIANCE = 0.25, 2.0
 

@@ -52,9 +52,7 @@ def model_of(screen: Screen, problem: Problem) -> pm.Model:
             library = library[:count].set(means[index.library])
             part["library"] = library[index.label]
         if "candidate:batch" in terms:
-            bridging = np.bincount(index.cell_label)[index.cell_label] > 1
-            error = np.where(bridging, error_of(index.cell), 10.0)
-            preparation = _normal("preparation", 0.0, scale["candidate:batch"], error)
+            preparation = _preparations(problem, scale["candidate:batch"], error_of(index.cell))
             part["candidate:batch"] = pm.Deterministic("preparation", preparation)[index.cell]
         if "position" in terms:
             rows, columns = index.row.max() + 1, index.column.max() + 1
@@ -111,6 +109,19 @@ def _normal(name: str, mean: Any, scale: Any, error: np.ndarray) -> Any:
     """Normal(mean, scale) effects, which the data measure to about `error`. That only guides the sampler."""
     shift, width = _blend(mean, scale, error)
     return shift + width * pm.Normal(f"{name}_raw", (mean - shift) / width, scale / width, shape=len(error))
+
+
+def _preparations(problem: Problem, scale: Any, error: np.ndarray) -> Any:
+    """The candidate:batch effects. Only a bridge's are measured, or can be seen to be spoiled."""
+    bridging = np.bincount(problem.index.cell_label)[problem.index.cell_label] > 1
+    _, width = _blend(0.0, scale, np.where(bridging, error, 10.0))
+    if not problem.student:
+        return width * pm.Normal("preparation_raw", 0, scale / width, shape=len(error))
+    spoiled = priors.SPOILED_SHARE * bridging
+    ordinary = pm.Normal.dist(0, scale / width)
+    failed = pm.StudentT.dist(3, mu=0, sigma=priors.SPOILED_VARIANCE**0.5 * scale / width)
+    weights = np.column_stack([1 - spoiled, spoiled])
+    return width * pm.Mixture("preparation_raw", weights, [ordinary, failed], shape=len(error))
 
 
 def _own_effects(problem: Problem, others: Any, scale: Any, error: np.ndarray) -> Any:

@@ -42,7 +42,11 @@ def draw_from_prior(problem, rng):
     level = np.r_[library + own, rng.normal(0, priors.CONTROL_SD, index.n_labels - count)]
     run = rng.normal(0, priors.MEAN_SD) + term("batch", index.n_batches)[index.run_batch]
     run += term("run", index.n_runs)
-    y = run[index.run] + level[index.label] + term("candidate:batch", index.n_cells)[index.cell]
+    preparation = term("candidate:batch", index.n_cells)
+    bridging = np.bincount(index.cell_label)[index.cell_label] > 1
+    spoiled = problem.student & bridging & (rng.random(index.n_cells) < priors.SPOILED_SHARE)
+    preparation[spoiled] *= np.sqrt(priors.SPOILED_VARIANCE * 3 / rng.chisquare(3, spoiled.sum()))
+    y = run[index.run] + level[index.label] + preparation[index.cell]
     y += term("position", 99, priors.LINE_VARIANCE)[index.row]
     y += term("position", 99, priors.LINE_VARIANCE)[index.column]
     y += term("position", 1, priors.EDGE_VARIANCE) * index.edge

@@ -61,5 +61,5 @@ def test_a_rare_negative_is_censored_and_common_ones_make_the_scale_linear():
 
 
 def test_a_mistyped_control_gets_a_suggestion():
-    with pytest.raises(sc.ScreenError, match="'contrl' has no reading. Did you mean 'Control'"):
+    with pytest.raises(sc.ScreenError, match=r"'contrl' has no reading\. Did you mean 'Control'"):
         sc.read(sc.simulate().table, control="contrl")

@@ -12,7 +12,7 @@ from screening.compiled import inlined, kernel
 from screening.models.gibbs.layout import CANDIDATE, CELL, NOISE, STANDOUT, Wells
 from screening.models.gibbs.standouts import normal_density, standout_density
 from screening.models.gibbs.state import State
-from screening.models.priors import CONTROL_SD
+from screening.models.priors import CONTROL_SD, SPOILED_SHARE, SPOILED_VARIANCE
 
 DISAGREEMENT = 16.0  # Squared distance, in units of noise, past which a second mode may exist.
 
@@ -53,15 +53,15 @@ def hop_between_modes(wells: Wells, state: State, rng: np.random.Generator) -> N
             )
         if cell_variance == 0 or (last - first == 1 and not hidden):
             continue
+        spoiled = SPOILED_SHARE if last - first > 1 and standout_share > 0 else 0.0
+        cell_prior = (cell_variance, spoiled, (SPOILED_VARIANCE - 1) * cell_variance)
         for cell in range(first, last):
             start, stop, own = cell_start[cell], cell_start[cell + 1], preparation[cell]
             gap, distance, hidden = _survey(
                 residual, precision, censored, start, stop, own, cell_variance, noise
             )
             if gap or distance or hidden:
-                preparation[cell] = _hop(
-                    readings, start, stop, own, (cell_variance, 0.0, 0.0), gap, distance, hidden, rng
-                )
+                preparation[cell] = _hop(readings, start, stop, own, cell_prior, gap, distance, hidden, rng)
 
 
 @inlined

@@ -22,6 +22,7 @@ class Cells(NamedTuple):
     label_start: np.ndarray
     stretch: np.ndarray
     extra: np.ndarray
+    cell_stretch: np.ndarray
     singles: int
     candidates: int
 
@@ -35,7 +36,7 @@ def update_own_effects(
 
     noise, cell_variance, candidate = state.variance[NOISE], state.variance[CELL], state.variance[CANDIDATE]
     label_start, cell_start, residual = wells.label_start, wells.cell_start, state.residual
-    mean, variance, stretch = cells.mean, cells.variance, state.stretch
+    mean, variance, stretch, cell_stretch = cells.mean, cells.variance, state.stretch, state.cell_stretch
     effects, preparations, extra, added = (
         state.effect,
         state.preparation,
@@ -48,13 +49,14 @@ def update_own_effects(
         )
         weighted = 0.0
         for cell in range(label_start[label], label_start[label + 1]):
-            weight = 1 / (noise * variance[cell] + cell_variance)
+            weight = 1 / (noise * variance[cell] + cell_variance * cell_stretch[cell])
             precision += weight
             weighted += weight * mean[cell]
         effects[label] = effect = (weighted + rng.standard_normal() * math.sqrt(precision)) / precision
         for cell in range(label_start[label], label_start[label + 1]):
             if cell_variance > 0:
-                kept = cell_variance / (cell_variance + noise * variance[cell])
+                own = cell_variance * cell_stretch[cell]
+                kept = own / (own + noise * variance[cell])
                 spread = math.sqrt(kept * noise * variance[cell])
                 preparations[cell] = kept * (mean[cell] - effect) + spread * rng.standard_normal()
             for well in range(cell_start[cell], cell_start[cell + 1]):
@@ -97,6 +99,7 @@ def _summarise(wells: Wells, state: State) -> Cells:
         label_start,
         state.stretch,
         state.extra,
+        state.cell_stretch,
         wells.singles,
         wells.candidates,
     )
@@ -146,11 +149,11 @@ def _log_likelihood(cells: Cells, variances: np.ndarray, determinants: np.ndarra
             noise * variance[label] + cell_variance + candidate * stretch[label] + added * extra[label]
         )
         misfit += mean[label] * mean[label] / total
-    count = cells.singles
+    count, cell_stretch = cells.singles, cells.cell_stretch
     for label in range(cells.singles, len(stretch)):
         precision, weighted = 0.0, 0.0
         for cell in range(label_start[label], label_start[label + 1]):
-            determinants[count] = total = noise * variance[cell] + cell_variance
+            determinants[count] = total = noise * variance[cell] + cell_variance * cell_stretch[cell]
             count += 1
             precision += 1 / total
             weighted += mean[cell] / total

@@ -86,6 +86,7 @@ def _schur_complement(wells: Wells, nodes: Nodes, state: State) -> tuple[np.ndar
     )
     inverse_noise, cell_variance = 1 / state.variance[NOISE], state.variance[CELL]
     candidate_variance, added, extra = state.variance[CANDIDATE], state.variance[STANDOUT], state.extra
+    cell_stretch = state.cell_stretch
     for label in range(len(hubs)):
         own = (
             candidate_variance * stretch[label] + added * extra[label]
@@ -114,7 +115,7 @@ def _schur_complement(wells: Wells, nodes: Nodes, state: State) -> tuple[np.ndar
                         precision[_entry(row, i, in_well[other])] += weight
                     shift[np.uint64(i)] += weight * y[well]
                     cell_size = _gather(cell_row, in_cell, cell_size, i, weight)
-            variance = cell_variance + own if one_cell else cell_variance
+            variance = cell_variance + own if one_cell else cell_variance * cell_stretch[cell]
             kept = 1 / (1 + variance * cell_weight)
             if own > 0 and not one_cell:
                 label_weight += kept * cell_weight

@@ -1,14 +1,14 @@
-"""Step 5: how many candidates stand out, how far, and which ones."""
+"""Step 5: how many candidates stand out, how far, and which ones; and which preparations failed."""
 
 import math
 
 import numpy as np
 
 from screening.compiled import inlined, kernel
-from screening.models.gibbs.layout import CANDIDATE, STANDOUT
+from screening.models.gibbs.layout import CANDIDATE, CELL, STANDOUT, Wells
 from screening.models.gibbs.metropolis import accept, half_normal, propose, sum_of_logs
 from screening.models.gibbs.state import STANDOUT_SHARE, STANDOUT_VARIANCE, State
-from screening.models.priors import STANDOUT_SD, STANDOUT_SHARE_PRIOR
+from screening.models.priors import SPOILED_SHARE, SPOILED_VARIANCE, STANDOUT_SD, STANDOUT_SHARE_PRIOR
 
 
 @inlined
@@ -55,12 +55,38 @@ def update_standouts(candidates: int, state: State, tuning: float, rng: np.rando
     state.tails[1], state.variance[STANDOUT] = share, added
 
     for i in range(candidates):
-        wide = share * standout_density(effect[i] ** 2, core + added)
-        stretch[i], extra[i] = 1.0, 0.0
-        if rng.random() * (wide + (1 - share) * ordinary[i]) < wide:
-            gamma = rng.standard_exponential() + rng.standard_exponential()
-            stretch[i] = 0.5 * (3 + effect[i] ** 2 / (core + added)) / gamma
-            extra[i] = stretch[i]
+        extra[i] = _draw_stretch(effect[i] ** 2, ordinary[i], share, core + added, rng)
+        stretch[i] = extra[i] if extra[i] else 1.0
+
+
+@kernel
+def update_spoiled_preparations(wells: Wells, state: State, rng: np.random.Generator) -> None:
+    label_start, preparation, cell_stretch, core = (
+        wells.label_start,
+        state.preparation,
+        state.cell_stretch,
+        state.variance[CELL],
+    )
+    for label in range(wells.singles, len(label_start) - 1):
+        if core == 0 or label_start[label + 1] - label_start[label] == 1:
+            continue
+        for cell in range(label_start[label], label_start[label + 1]):
+            square = preparation[cell] ** 2
+            stretch = _draw_stretch(
+                square, normal_density(square, core), SPOILED_SHARE, SPOILED_VARIANCE * core, rng
+            )
+            cell_stretch[cell] = SPOILED_VARIANCE * stretch if stretch else 1.0
+
+
+@inlined
+def _draw_stretch(
+    square: float, ordinary: float, share: float, variance: float, rng: np.random.Generator
+) -> float:
+    """Zero if a value is drawn as ordinary, given that density; or else the t's multiple of its variance."""
+    wide = share * standout_density(square, variance)
+    if rng.random() * (wide + (1 - share) * ordinary) >= wide:
+        return 0.0
+    return 0.5 * (3 + square / variance) / (rng.standard_exponential() + rng.standard_exponential())
 
 
 @inlined

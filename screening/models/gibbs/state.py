@@ -29,6 +29,7 @@ class State(NamedTuple):
     stretch: np.ndarray  # By label. Its prior variance is stretch * CANDIDATE + extra * STANDOUT.
     extra: np.ndarray
     preparation: np.ndarray  # By cell.
+    cell_stretch: np.ndarray  # By cell. Its prior variance is this times CELL.
     y: np.ndarray  # By well, with censored readings filled in.
     weight: np.ndarray  # By well: precision as a multiple of 1 / sigma squared.
     residual: np.ndarray  # By well.
@@ -57,6 +58,7 @@ def starting_state(
         stretch=np.ones(len(wells.hub)),
         extra=np.zeros(len(wells.hub)),
         preparation=np.zeros(len(wells.cell_start) - 1),
+        cell_stretch=np.ones(len(wells.cell_start) - 1),
         y=wells.y.copy(),
         weight=wells.precision.copy(),
         residual=np.zeros(len(wells.y)),

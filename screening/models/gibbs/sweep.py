@@ -13,7 +13,7 @@ from screening.models.gibbs.layout import Nodes, Outputs, Wells
 from screening.models.gibbs.own_effects import update_own_effects
 from screening.models.gibbs.record import record
 from screening.models.gibbs.shared_effects import update_shared_effects
-from screening.models.gibbs.standouts import update_standouts
+from screening.models.gibbs.standouts import update_spoiled_preparations, update_standouts
 from screening.models.gibbs.state import Prior, State
 from screening.models.gibbs.tails import impute_censored, update_noise_tails
 
@@ -43,6 +43,7 @@ def _compile(source_digest: str) -> Callable[..., str]:
             if prior.student:
                 update_noise_tails(wells, prior, state, tuning, rng)
                 update_standouts(wells.candidates, state, tuning, rng)
+                update_spoiled_preparations(wells, state, rng)
             impute_censored(wells, state, rng)
             if sweep >= 0 and sweep % thin == 0:
                 record(wells, nodes, outputs, state, draws, sweep // thin, stride)
