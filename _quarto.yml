@@ -18,6 +18,9 @@ book:
   chapters:
     - index.qmd
     - chapters/design.qmd
+    - chapters/simulation.qmd
+    - chapters/decomposition.qmd
+    - chapters/ranking.qmd
     - chapters/references.qmd
 
 bibliography: theme/references.bib

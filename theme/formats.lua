@@ -23,6 +23,7 @@ local function typst_string(text)
 end
 
 local LONG_WORD = 20
+local STYLED = { ["aside-line"] = true, ["screen-title"] = true }
 
 local to_typst = {
   -- In a string, Typst makes no dash of --, no ellipsis of ... and no list of 1.
@@ -41,7 +42,7 @@ local to_typst = {
     end
   end,
   Div = function(div)
-    local name = div.classes:find_if(function(class) return class:find("^box%-") or class == "aside-line" end)
+    local name = div.classes:find_if(function(class) return class:find("^box%-") or STYLED[class] end)
     if name then
       div.content:insert(1, pandoc.RawBlock("typst", "#" .. name .. "["))
       div.content:insert(pandoc.RawBlock("typst", "]"))

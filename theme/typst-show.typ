@@ -17,6 +17,7 @@
 #let box-teaching = tinted(green, fill: none)
 #let box-recap = tinted(muted)
 #let box-solution = tinted(rule, fill: none)
+#let screen-title(body) = block(text(font: sans, size: 13pt, weight: "bold", body))
 #let aside-line(body) = text(fill: muted, style: "italic", body)
 
 // Quarto's book filter calls these two.

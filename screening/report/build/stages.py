@@ -2,15 +2,24 @@
 
 from collections.abc import Callable
 
+from screening.analysis.advice import advice
+from screening.analysis.decomposition import decomposition, predictive
 from screening.analysis.pipeline import Analysis
 from screening.analysis.results import result_tables
+from screening.analysis.rivalry import rivalry
+from screening.analysis.study import study
 
 type Stage = Callable[[Analysis], object]
 
 SUMMARY_STAGES: list[Stage] = [
     result_tables,
+    advice,
+    lambda analysis: analysis.replicated and (decomposition(analysis), rivalry(analysis)),
 ]
-CHAPTER_STAGES: list[Stage] = []
+CHAPTER_STAGES: list[Stage] = [
+    predictive,
+    study,
+]
 """Stages that need a fit, and that only the chapters show."""
 
 

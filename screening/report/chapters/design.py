@@ -55,12 +55,12 @@ def finding(screen: Screen) -> Parts:
         f"and the range is {wells.min():,} to {wells.max():,}."
     )
     yield f"The screen measured {extent(screen)}. {each}"
-    yield _linkage(screen)
+    yield linkage(screen)
     if not has(screen, "fit"):
         yield lead("No repeated measurement shows the noise,", "so a hit cannot be told from a lucky well.")
 
 
-def _linkage(screen: Screen) -> str:
+def linkage(screen: Screen) -> str:
     apart = np.flatnonzero(~screen.design.linked)
     if not has(screen, "batches"):
         return lead("There is one batch,", "so nothing shows whether a result would recur in another.")

@@ -131,14 +131,17 @@ def reading_axis(axes: Axes, screen: Screen, side: Side = "y") -> None:
     _scale_axis(axes, screen, side, f"{name} (log scale)" if screen.scale == "log" else name, "")
 
 
-def effect_axis(axes: Axes, screen: Screen, side: Side = "x", label: str | None = None) -> None:
+def effect_axis(
+    axes: Axes, screen: Screen, side: Side = "x", label: str | None = None, *, line: bool = True
+) -> None:
     """For effects on the analysis scale: ticks as fold changes or differences, and a line at no effect."""
     against = shorten(screen.control, 20) if screen.control else "the median candidate"
     if side == "y" and not screen.control:
         against = "the median"
     label = label or (f"Fold over {against}" if screen.scale == "log" else f"Difference from {against}")
     _scale_axis(axes, screen, side, label, "×")
-    (axes.axvline if side == "x" else axes.axhline)(0, color=CONTROL, linewidth=0.9, zorder=1)
+    if line:
+        (axes.axvline if side == "x" else axes.axhline)(0, color=CONTROL, linewidth=0.9, zorder=1)
 
 
 def percent_axis(axes: Axes, side: Side, label: str) -> None:
@@ -172,7 +175,7 @@ class _RoundExponentials(Locator):
     def __call__(self) -> Sequence[float]:
         axis: Any = self.axis
         low, high = np.exp(np.clip(sorted(axis.get_view_interval()), -700, 700))
-        room = int(np.clip(axis.get_tick_space(), 3, 8))
+        room = int(np.clip(axis.get_tick_space() * (0.85 if axis.axis_name == "x" else 1), 3, 8))
         choices = [MaxNLocator(room - 1, steps=[1, 2, 5, 10])] if high < 5 * low else []
         choices += [LogLocator(subs=subs, numticks=99) for subs in ((1, 2, 5), (1, 3))]  # type: ignore[misc]
         for locator in (*choices, LogLocator(numticks=room)):

@@ -28,6 +28,11 @@ def chance(probability: float) -> str:
     return ">99%" if probability >= 0.995 else "<1%" if probability <= 0.005 else f"{probability:.0%}"
 
 
+def share(part: float) -> str:
+    """A share of variance, which is never quite none or all."""
+    return chance(part)
+
+
 def level(screen: Screen) -> str:
     """The probability inside each interval, such as "95%"."""
     return f"{100 * screen.settings.interval:g}%"
@@ -50,6 +55,20 @@ def effect(screen: Screen, value: float) -> str:
     if screen.scale == "log":
         return f"{_digits(np.exp(value))}×"
     return f"{'−' if value < 0 else '+'}{_digits(abs(value))}"
+
+
+def against_reference(screen: Screen, value: float) -> str:
+    """Such as "1.52× the control" or "0.31 below the median candidate"."""
+    if screen.scale == "log":
+        return f"{effect(screen, value)} {reference(screen)}"
+    return f"{_digits(abs(value))} {'below' if value < 0 else 'above'} {reference(screen)}"
+
+
+def goal(screen: Screen) -> str:
+    """What a good candidate does: "beats the control", or "beats the control by 20%"."""
+    margin = screen.settings.margin
+    by = f"{100 * margin:g}%" if screen.scale == "log" else f"{margin:g}"
+    return f"beats {reference(screen)}{f' by {by}' if margin else ''}"
 
 
 def effect_range(screen: Screen, lower: float, upper: float) -> str:

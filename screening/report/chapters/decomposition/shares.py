@@ -1,0 +1,160 @@
+"""The shares of variance, their prior, and what they say about the protocol."""
+
+import numpy as np
+import pandas as pd
+
+from screening.analysis.decomposition import Decomposition, decomposition, protocol_errors
+from screening.analysis.pipeline import Analysis
+from screening.checks.wording import size
+from screening.report.page import words
+from screening.report.page.cells import Parts
+from screening.report.page.figures import Picture, canvas, legend, name_rows, percent_axis
+from screening.report.page.needs import needs
+from screening.report.page.style import BLUE, ESTIMATE, GREY, INK, ORANGE, RAW
+from screening.report.page.tables import table
+from screening.report.page.text import lead, md, sentences, when
+
+KINDS = {
+    "Biology": (("library", "candidate"), BLUE),
+    "Corrected for": (("batch", "run", "position"), GREY),
+    "Left as error": (("candidate:batch", "noise"), ORANGE),
+}
+# Biology's share of the corrected variance. At a half, one well shows as much of the candidate as of error.
+MOSTLY, LITTLE = 0.5, 0.25
+WORTH_MENDING = 0.1
+
+MENDS = {
+    "batch": "Standardise what changes between batches (reagent lots, timing, the reader’s gain), and keep "
+    "several bridges in each.",
+    "run": "Look at what differs between the plates of one batch, such as the order and timing of their reads.",
+    "position": "Give candidates new wells in each run, and guard the plate’s edge against evaporation.",
+    "candidate:batch": "Repeat candidates from fresh preparations. More wells from the same one will not help.",
+    "noise": "More wells help, and so does anything that steadies pipetting and reading.",
+}
+CHANGES = {
+    "now": "None",
+    "wells": "Twice the wells, from the same preparations",
+    "batches": "Twice the wells, by preparing each candidate again",
+    "noise": "Half the noise in each well",
+    "preparation": "Preparations that vary half as much",
+}
+
+
+def fitted(analysis: Analysis) -> Decomposition:
+    needs(analysis.screen, "fit")
+    return decomposition(analysis)
+
+
+def _with_range(row: pd.Series, middle: str = "mean") -> str:
+    return f"{words.share(row[middle])} ({words.share(row['lower'])} to {words.share(row['upper'])})"
+
+
+def biology(analysis: Analysis) -> tuple[str, str]:
+    """The verdict on whether the assay measures biology, and the figures behind it."""
+    result = fitted(analysis)
+    corrected = result.totals.loc["corrected"]
+    if corrected["lower"] >= MOSTLY:
+        verdict = "The candidates differ by more than the assay’s error."
+    elif corrected["upper"] < LITTLE:
+        verdict = "The assay shows little or no difference between candidates."
+    elif corrected["upper"] < MOSTLY:
+        verdict = "One well shows more error than biology."
+    else:
+        verdict = "It is not clear that the candidates differ by more than the assay’s error."
+    figures = f"Candidates account for {_with_range(result.totals.loc['biology'])} of the variance"
+    if result.shares.index.isin(KINDS["Corrected for"][0]).any():
+        figures += f", and for {_with_range(corrected)} of what is left after the model’s corrections"
+    return verdict, f"{figures}."
+
+
+def largest_nuisance(analysis: Analysis) -> str:
+    shares = fitted(analysis).shares.filter(list(MENDS), axis=0)
+    source = shares["share"].idxmax()
+    return sentences(
+        f"Apart from biology, the largest estimated share is that of {words.SOURCES[source].lower()}: "
+        f"{_with_range(shares.loc[source], 'share')}.",
+        MENDS[source] if shares.loc[source, "share"] >= WORTH_MENDING else "That leaves little to mend.",
+    )
+
+
+def finding(analysis: Analysis) -> Parts:
+    yield lead(*biology(analysis), f"Ranges are {words.level(analysis.screen)} intervals.")
+    yield largest_nuisance(analysis)
+    if not fitted(analysis).converged:
+        yield lead("The sampler did not converge,", md("so these figures are rough (@sec-convergence)."))
+
+
+def share_bars(analysis: Analysis, label: str) -> Picture:
+    shares = fitted(analysis).shares
+    order = [source for sources, _ in KINDS.values() for source in sources if source in shares.index]
+    shares, rows = shares.loc[order], np.arange(len(order))
+    figure, axes = canvas(0.95 + 0.2 * len(order))
+    for kind, (sources, colour) in KINDS.items():
+        if (own := shares.index.isin(sources)).any():
+            axes.barh(rows[own], shares["share"][own], 0.68, color=colour, label=kind)
+    axes.hlines(rows, shares["lower"], shares["upper"], INK, linewidth=1)
+    for row, source in enumerate(shares.itertuples()):
+        end = (max(source.upper, source.share), row)
+        axes.annotate(words.share(source.share), end, (4, 0), textcoords="offset points", va="center")
+    name_rows(axes, [words.SOURCES[source] for source in order])
+    percent_axis(axes, "x", "Share of the variance among the candidates’ wells")
+    axes.set_xlim(0, 1.08)
+    legend(figure)
+    said = ", ".join(f"{words.SOURCES[s].lower()} {words.share(x)}" for s, x in shares["share"].items())
+    caption = (
+        f"Where the variance of this screen comes from. Lines are {words.level(analysis.screen)} intervals."
+    )
+    return Picture(figure, label, caption, f"Bars of the share of variance of each source: {said}.")
+
+
+def prior_and_posterior(analysis: Analysis) -> Parts:
+    result, settings = fitted(analysis), analysis.settings
+    prior, posterior = (
+        draws.rename(columns=words.SOURCES).assign(**{"R²": 1 - draws["noise"]})
+        for draws in (result.prior, result.posterior)
+    )
+    figure, axes = canvas(1.0 + 0.31 * prior.shape[1])
+    edges = np.linspace(0, 1, 51)
+    for row, name in enumerate(prior):
+        for draws, colour, kind in ((prior, RAW, "Prior"), (posterior, ESTIMATE, "Posterior")):
+            height = np.histogram(draws[name], edges)[0]
+            top = row + 0.42 - 0.8 * height / height.max()
+            axes.stairs(top, edges, baseline=row + 0.42, fill=True, color=colour, alpha=0.75, label=kind)
+    name_rows(axes, list(prior))
+    percent_axis(axes, "x", "Share of the variance")
+    legend(figure)
+    r2 = f"The fit puts R² at {_with_range(result.totals.loc['r2'])}."
+    a, b = settings.r2_prior
+    yield sentences(
+        md("Here $a = {}$, $b = {}$ and $c = {}$.", *(md(f"{x:g}") for x in (a, b, settings.share_prior))),
+        f"Before the data, that gives noise {words.share(b / (a + b))} of the variance on average. {r2}",
+    )
+    yield Picture(
+        figure,
+        "fig-prior",
+        "Each share before and after the data, with each shape scaled to the same height. Where the posterior "
+        "is much narrower than the prior, the data have spoken. Where it is not, the design says little.",
+        f"Histograms of the prior and the posterior of each share of variance. {r2}",
+    )
+
+
+def protocol(analysis: Analysis) -> Parts:
+    screen, shares = analysis.screen, fitted(analysis).shares
+    yield largest_nuisance(analysis)
+    errors = protocol_errors(analysis)
+    rows = [
+        (change, size(screen, errors[key]), f"{errors[key] / errors['now']:.2f}×")
+        for key, change in CHANGES.items()
+        if key in errors
+    ]
+    yield table(
+        pd.DataFrame(rows, columns=["Change to the protocol", "A typical candidate’s error", "Relative"]),
+        "tbl-protocol",
+        sentences(
+            "What each change would do, by the median estimates of the spreads.",
+            when(
+                "candidate:batch" not in shares.index,
+                "This design cannot separate out preparations, so the gains may be overstated.",
+            ),
+        ),
+    )

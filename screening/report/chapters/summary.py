@@ -1,0 +1,174 @@
+"""The summary page: what a lab meeting needs, and the fine print."""
+
+import platform
+from importlib.metadata import version
+
+import pandas as pd
+
+from screening.analysis.advice import advice
+from screening.analysis.pipeline import Analysis
+from screening.analysis.results import control_table
+from screening.checks.wording import count, listed
+from screening.report import edition
+from screening.report.chapters import design, ranking
+from screening.report.chapters.decomposition import shares
+from screening.report.page import words
+from screening.report.page.cells import Parts
+from screening.report.page.needs import has, needs
+from screening.report.page.tables import table
+from screening.report.page.text import aside, block, bullets, lead, md, sentences, when
+
+FILES_NAMED = 8
+# A retest that adds less than this to the true leaders found is not worth a plate.
+WORTH_A_RETEST = 0.25
+_LIBRARIES = ("screening", "numpy", "scipy", "pandas", "numba")
+_DOWNLOADS = ("candidates.csv", "variance.csv", "checks.csv", "left-out.csv", "results.xlsx")
+
+
+def opening(analysis: Analysis) -> Parts:
+    screen = analysis.screen
+    yield block("screen-title", edition.title(screen))
+    yield sentences(
+        f"{design.extent(screen)}. The readout is {words.readout(screen)}, and {analysis.settings.better} is better.",
+        when(analysis.settings.credit, f"Data: {analysis.settings.credit}"),
+    )
+
+
+def verdicts(analysis: Analysis) -> Parts:
+    yield trust(analysis)
+    if has(analysis.screen, "fit"):
+        yield lead(*shares.biology(analysis))
+    yield ranking.front_runner(analysis)
+    yield going_on(analysis)
+
+
+def trust(analysis: Analysis) -> str:
+    checks = analysis.checks
+    failed, warned = ([f"“{check.name}”" for check in some] for some in (checks.failures, checks.warnings))
+    if failed:
+        return lead(
+            "These results may mislead.",
+            f"{count(len(failed), 'check')} failed: {listed(failed)}.",
+            when(warned, f"Another {len(warned)} gave a warning."),
+        )
+    if warned:
+        return lead(
+            "Read these results with care.",
+            f"No check failed, but {len(warned)} gave a warning: {listed(warned)}.",
+        )
+    passed = sum(check.verdict == "pass" for check in checks)
+    return lead("The checks found nothing wrong.", f"All {passed} that apply to this screen passed.")
+
+
+def going_on(analysis: Analysis) -> str:
+    screen, chosen = analysis.screen, advice(analysis)
+    advance, retest = len(chosen.advance), len(chosen.retest)
+    need = f"{words.agree(retest, 'needs', 'need')} a retest"
+    if not has(screen, "fit"):
+        return lead("No candidate can go on yet.", f"The first {retest:,} {need}.")
+    if not chosen.stands_out:
+        return lead(
+            "Nothing stands out.",
+            f"No candidate clearly {words.goal(screen)}, so none goes on.",
+            when(retest, f"If you look further, retest {listed(chosen.retest)}."),
+        )
+    if not advance:
+        return lead("No candidate can go on yet.", f"Some look good, but {retest:,} {need} first.")
+    false = chosen.expected_false
+    expected = "fewer than 0.1" if false < 0.1 else f"about {false:,.{0 if false >= 10 else 1}f}"
+    return lead(
+        f"{count(advance, 'candidate')} can go on" + (f", and {retest:,} more {need}." if retest else "."),
+        f"A pick is true if it {words.goal(screen)}; expect {expected} to be false.",
+    )
+
+
+def leaders(analysis: Analysis) -> Parts:
+    screen, best = analysis.screen, ranking.leaders(analysis)
+    yield ranking.forest(analysis, "fig-summary-leaders")
+    columns = {"Candidate": best["candidate"], "Effect": [words.effect(screen, x) for x in best["effect"]]}
+    if has(screen, "fit"):
+        bounds = zip(best["lower"], best["upper"], strict=True)
+        columns[f"{words.level(screen)} interval"] = [words.effect_range(screen, *pair) for pair in bounds]
+        columns["P(best)"] = best["p_best"].map(words.chance)
+    why = best["decision"].str.capitalize() + (": " + best["reason"]).where(best["decision"] != "advance", "")
+    yield table(
+        pd.DataFrame(columns | {"Wells": best["wells"], "Decision": why}),
+        "tbl-summary-leaders",
+        f"The first {len(best)} candidates, relative to {words.reference(screen)}.",
+    )
+    others = [
+        f"{row.control} at {words.effect(screen, row.effect)} ({words.effect_range(screen, row.lower, row.upper)})"
+        for row in control_table(analysis).itertuples()
+    ]
+    if others:
+        yield f"Further controls, which are not ranked: {listed(others)}."
+
+
+def variance(analysis: Analysis) -> Parts:
+    needs(analysis.screen, "fit")
+    yield shares.share_bars(analysis, "fig-summary-shares")
+    yield shares.largest_nuisance(analysis)
+
+
+def problems(analysis: Analysis) -> Parts:
+    checks = analysis.checks
+    yield f"Checks: {checks.tally}."
+    for word, some in (("Failed", checks.failures), ("Warning", checks.warnings)):
+        said = [lead(f"{word}: {check.name}.", check.finding, check.remedy) for check in some]
+        if said:
+            yield block("alert", *said) if word == "Failed" else bullets(said)
+
+
+def next_step(analysis: Analysis) -> str:
+    chosen = advice(analysis)
+    plan = chosen.plan
+    if isinstance(plan, str):
+        return f"No retest of the usual size could be planned. {plan}"
+    work = (
+        f"{count(len(plan.candidates), 'candidate')} in {count(plan.wells, 'well')} over "
+        f"{count(plan.batches, 'batch')}, controls included"
+    )
+    if not has(analysis.screen, "fit"):
+        return f"Retest {work}, starting with {listed(plan.candidates)}. That also measures the noise."
+    goal = f"of the true best {plan.places}" if plan.places > 1 else "true best"
+    if plan.places == 1:
+        now, after = map(words.chance, (plan.found_now, plan.found_after))
+        forecast = f"The chance that the leader is the {goal} is {now} now, and would be {after}"
+    else:
+        forecast = (
+            f"The leaders are expected to hold {plan.found_now:.1f} {goal} now, and {plan.found_after:.1f}"
+        )
+    forecast += f" after a retest of {work}."
+    if plan.found_after - plan.found_now < WORTH_A_RETEST * min(1, plan.places / 2) or not plan.candidates:
+        return lead("A retest would add little to the choice of leaders.", forecast)
+    if not chosen.stands_out:
+        return lead("A retest can sort the leaders, but none is known to be worth it.", forecast)
+    return lead("A retest would sharpen the choice.", forecast, f"It includes {listed(plan.candidates)}.")
+
+
+def limits(analysis: Analysis) -> Parts:
+    screen, layout = analysis.screen, analysis.screen.design
+    said = [design.linkage(screen)] if screen.unlinked_batches else []
+    said += [lead(f"{words.SOURCES[term]}:", text) for term, text in layout.caveats.items()]
+    said += [lead(f"No {words.SOURCES[term].lower()} term:", text) for term, text in layout.dropped.items()]
+    yield bullets(said) if said else "The layout supports every term of the model."
+    left_out = screen.readings.left_out["reason"].value_counts()
+    reasons = [f"{reason} ({wells:,})" for reason, wells in left_out.items()]
+    omitted = f"Left out: {count(int(left_out.sum()), 'well')}: {listed(reasons, '; ')}." if reasons else ""
+    yield sentences(omitted or "No well was left out.", *screen.notes)
+
+
+def downloads() -> str:
+    return sentences("Download", md(", ".join(f"[{name}]({name})" for name in _DOWNLOADS) + "."))
+
+
+def provenance(analysis: Analysis) -> str:
+    sources, settings = analysis.screen.readings.sources, analysis.settings
+    files = [f"{source.name} (SHA-256 {source.sha256})" for source in sources[:FILES_NAMED]]
+    more = len(sources) - FILES_NAMED
+    libraries = (*_LIBRARIES, *(("pymc", "nutpie") if settings.engine == "pymc" else ()))
+    return aside(
+        f"Made from {', '.join(files)}{when(more > 0, f' and {more:,} more files')}. Seed {settings.seed}, "
+        f"{settings.engine} engine, {analysis.screen.scale} scale. Versions: "
+        f"{', '.join(f'{name} {version(name)}' for name in libraries)}, Python {platform.python_version()}."
+    )
