@@ -8,11 +8,14 @@ from .models.pymc_model import build_model as build_model
 from .models.result import Fit as Fit
 from .models.storage import load_fit as load_fit
 from .models.storage import save_fit as save_fit
+from .planning.designs import compare_designs as compare_designs
 from .planning.picks import pick as pick
 from .planning.plan import plan as plan
+from .planning.trials import Layout as Layout
 from .ranking.rank import Ranking as Ranking
 from .ranking.rank import rank as rank
 from .reading.plates import read_plates as read_plates
+from .report.plan_files import write_plan as write_plan
 from .screen.read import read as read
 from .screen.screen import Screen as Screen
 from .settings.settings import Settings as Settings

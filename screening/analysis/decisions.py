@@ -1,12 +1,20 @@
 """The stages that turn a fit into advice. None of them fits the screen again."""
 
+import math
 from dataclasses import replace
 from typing import TYPE_CHECKING
+
+import pandas as pd
 
 from screening.analysis.pipeline import DECISION, Analysis
 
 if TYPE_CHECKING:
+    from screening.planning.designs import Designs
     from screening.planning.picks import Picks
+    from screening.planning.plan import Plan
+
+PLATE, MOST_PLATES = 96, 40
+DESIGN_WELLS = 3000
 
 
 def picks(analysis: Analysis) -> "Picks":
@@ -18,3 +26,53 @@ def picks(analysis: Analysis) -> "Picks":
         return pick(analysis.fit if analysis.replicated else analysis.screen)
 
     return replace(analysis.stage("picks", compute, *DECISION), settings=analysis.settings)
+
+
+def retest_plan(analysis: Analysis) -> "Plan | None":
+    """A second round of `retest_wells`; None if there is only one candidate."""
+
+    def compute() -> "Plan":
+        from screening.planning.plan import plan
+
+        return plan(analysis.fit if analysis.replicated else analysis.screen, retest_wells(analysis))
+
+    return analysis.stage("plan", compute, *DECISION) if len(analysis.screen.candidates) > 1 else None
+
+
+def retest_wells(analysis: Analysis) -> int:
+    """Four wells for each final pick, in whole plates of 96."""
+    places = min(analysis.settings.places, len(analysis.screen.candidates))
+    return PLATE * min(math.ceil((4 * places + len(analysis.screen.controls)) / PLATE), MOST_PLATES)
+
+
+def retest_returns(analysis: Analysis) -> pd.DataFrame:
+    """The `wells`, `improvement` and `found` of ever larger retests, starting with none. Needs a fit."""
+
+    def compute() -> pd.DataFrame:
+        from screening.planning.plan import plan
+
+        sizes = [round(retest_wells(analysis) * share) for share in (0.25, 0.5, 1, 2, 4)]
+        plans = [
+            plan(analysis.fit, wells) for wells in sizes if wells > 2 * len(analysis.screen.controls) + 12
+        ]
+        rows = [
+            (0, 0.0, plans[0].found_now),
+            *((one.wells, one.improvement, one.found_after) for one in plans),
+        ]
+        return pd.DataFrame(rows, columns=["wells", "improvement", "found"]).drop_duplicates("wells")
+
+    return analysis.stage("retest returns", compute, *DECISION)
+
+
+def next_designs(analysis: Analysis) -> "Designs":
+    """Other layouts for a screen like this one, scaled down if it is large. Needs a fit."""
+
+    def compute() -> "Designs":
+        from screening.planning.designs import compare_designs
+
+        screen = analysis.screen
+        share = min(DESIGN_WELLS / len(screen.wells), 1)
+        candidates = max(round(share * len(screen.candidates)), 2) if share < 1 else None
+        return compare_designs(analysis.fit, candidates=candidates, seed=analysis.settings.seed)
+
+    return analysis.stage("designs", compute, "top", "budget")

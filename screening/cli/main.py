@@ -7,6 +7,7 @@ import typer
 from screening.cli.analyze import analyze
 from screening.cli.check import check
 from screening.cli.console import printable
+from screening.cli.plan import plan
 from screening.cli.shrink import shrink
 from screening.cli.report import report
 from screening.errors import ScreenError
@@ -20,6 +21,7 @@ app = typer.Typer(
 app.command()(report)
 app.command()(analyze)
 app.command()(check)
+app.command()(plan)
 app.command()(shrink)
 
 

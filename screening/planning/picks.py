@@ -142,6 +142,8 @@ def pick(fit: Fit | Screen, **settings: Any) -> Picks:
     }
     advance = within_share(p_false, tolerated, shortlist & ~np.any(list(doubts.values()), axis=0))
     in_running = shortlist | ((1 - p_tie) * p_placed >= WORTH_A_RETEST)
+    if not stands_out:
+        in_running = _best(gain, in_running, chosen.places)
     rules = {PICKED: advance} | {reason: in_running & holds for reason, holds in doubts.items()}
     rules |= {
         CLOSE: in_running,

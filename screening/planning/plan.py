@@ -1,0 +1,184 @@
+"""The retest: which candidates to measure again, how often, and where."""
+
+import math
+from dataclasses import dataclass, field
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from screening.errors import ScreenError
+from screening.models.result import Fit
+from screening.planning import allocation
+from screening.planning.beliefs import Beliefs
+from screening.planning.picks import DISAGREE, ONE_WELL, UNLINKED, pick
+from screening.planning.plates import Plates
+from screening.screen.screen import Screen
+from screening.settings.settings import Settings
+
+MOST_WELLS = 100_000
+MOST_BATCHES = 3
+# A further batch is a further day's work, so it must add this much to the improvement.
+WORTH_A_BATCH = 1.05
+WELLS_TO_CONFIRM = 2
+_MOST_EACH = (16, 200)
+_CONTENDERS = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """A second round. Without replication its three forecasts are missing.
+
+    Attributes:
+        screen: The first round.
+        settings: The settings used.
+        places: How many final picks it aims for.
+        plate: Wells on each plate.
+        improvement: The expected rise in the mean gain of those picks, on the analysis scale.
+        found_now, found_after: How many of the true best `places` the leaders are expected to hold.
+    """
+
+    screen: Screen
+    settings: Settings
+    places: int
+    plate: int
+    improvement: float
+    found_now: float
+    found_after: float
+    _table: pd.DataFrame = field(repr=False)
+    _layout: pd.DataFrame = field(repr=False)
+
+    def table(self) -> pd.DataFrame:
+        """A row for each candidate to retest, best first: `wells`, `rank`, `effect`, `sd` and `why`."""
+        return self._table.copy()
+
+    def layout(self) -> pd.DataFrame:
+        """A row for each well: `plate`, `batch`, `replicate`, `well`, `candidate`, `role` and `library`."""
+        return self._layout.copy()
+
+    @property
+    def wells(self) -> int:
+        return len(self._layout)
+
+    @property
+    def batches(self) -> int:
+        return self._layout["batch"].nunique()
+
+    @property
+    def plates(self) -> int:
+        return self._layout["plate"].nunique()
+
+    def __repr__(self) -> str:
+        return f"<Plan: {len(self._table):,} candidates, {self.wells:,} wells, {self.plates:,} plates>"
+
+    def _repr_html_(self) -> str:
+        return self._table.to_html(index=False, float_format="{:.3g}".format, max_rows=60)
+
+
+def plan(
+    fit: Fit | Screen,
+    wells: int = 96,
+    *,
+    batches: int | None = None,
+    plate: int | None = None,
+    **settings: Any,
+) -> Plan:
+    """Spend more wells where they are expected to improve the final picks most.
+
+    The final picks are the best `budget` candidates, or else the best `top`. Wells go to those near the cut
+    whose means a retest could move far, given their noise and the spread of preparations. Leaders that rest
+    on one well or on an unlinked batch get two at least. Wells that no candidate can use are left over.
+
+    Args:
+        fit: From `fit`. For a screen without replication give the screen: half of the spread among its
+            readings is then taken for noise.
+        wells: All the wells of the second round, with its controls, bridges and blanks.
+        batches: Separate preparations. By default the best of one to three.
+        plate: Wells on a plate. By default the screen's own, or 96.
+        **settings: `budget`, `top`, `margin`, `better` or `seed`, in place of the screen's own.
+
+    Raises:
+        ScreenError: The wells do not cover the controls and two candidates, or there is one candidate.
+
+    Example:
+        >>> from screening import fit, simulate
+        >>> second = plan(fit(simulate(noise_sd=0.15, seed=1).screen), wells=60)
+        >>> second.wells, second.found_after > second.found_now
+        (60, True)
+    """
+    screen = fit if isinstance(fit, Screen) else fit.screen
+    options = _plate_options(screen, wells, batches, plate)
+    picks = pick(fit, **settings)
+    chosen = picks.settings
+    places = min(chosen.places, len(screen.candidates) - 1)
+    fitted = isinstance(fit, Fit)
+    known = (
+        Beliefs.of(fit, chosen.sign, places) if isinstance(fit, Fit) else Beliefs.assumed(fit, chosen.sign)
+    )
+    floor = chosen.threshold(screen.scale)
+    # Where the control is out of everyone's reach, the plan still sorts out the best of the rest.
+    if not fitted or (known.gain + 2 * known.sd).max() < floor:
+        floor = -np.inf
+
+    decided = picks.table().set_index("candidate").loc[screen.candidates]
+    rank = np.argsort(np.argsort(-known.gain, kind="stable")) + 1
+    unconfirmed = decided["reason"].isin([ONE_WELL, DISAGREE, UNLINKED]).to_numpy() & (rank <= places)
+    least = WELLS_TO_CONFIRM * unconfirmed
+    trials = [_try(known, plates, least, places, floor, chosen.seed) for plates in options]
+    best = int(np.argmax([rise / WORTH_A_BATCH**n for n, (_, (rise, _, _)) in enumerate(trials)]))
+    given, forecast = trials[best]
+
+    columns = {
+        "candidate": screen.candidates,
+        "wells": given,
+        "rank": rank,
+        "effect": decided["effect"].to_numpy(),
+        "sd": known.sd if fitted else np.nan,
+        "why": np.where(
+            unconfirmed,
+            decided["reason"],
+            np.where(rank <= places, "could lose its place", "could win a place"),
+        ),
+    }
+    table = pd.DataFrame(columns)[given > 0].sort_values("rank", ignore_index=True)
+    layout = options[best].lay_out(screen, given, chosen.seed)
+    rise, now, after = forecast if fitted else (np.nan, np.nan, np.nan)
+    return Plan(screen, chosen, places, options[best].size, rise, now, after, table, layout)
+
+
+def _plate_options(screen: Screen, wells: int, batches: int | None, plate: int | None) -> list[Plates]:
+    if len(screen.candidates) < 2:
+        raise ScreenError("There is one candidate, so no retest can change which goes on.")
+    if not (isinstance(wells, Integral) and 1 <= wells <= MOST_WELLS):
+        raise ScreenError(f"A retest cannot have {wells} wells. Give a whole number up to {MOST_WELLS:,}.")
+    if batches is not None and not (isinstance(batches, Integral) and 1 <= batches <= wells):
+        raise ScreenError(f"{wells:,} wells cannot make {batches} batches. Give from 1 to {wells:,}.")
+    counts = [batches] if batches else range(1, MOST_BATCHES + 1)
+    options = [Plates.of(screen, wells, count, plate) for count in counts]
+    if options[0].room < 2 * options[0].count:
+        raise ScreenError(
+            f"{wells:,} wells leave no room for candidates: each plate needs {len(options[0].shared)} for "
+            "controls, bridges and blanks, and two more. Give more wells, fewer batches or a larger plate."
+        )
+    return [plates for plates in options if plates.room >= 2 * plates.count]
+
+
+def _try(
+    known: Beliefs, plates: Plates, least: np.ndarray, places: int, floor: float, seed: int
+) -> tuple[np.ndarray, tuple[float, float, float]]:
+    """Each candidate's wells on these plates, and the forecast for them."""
+    cut = max(allocation.expected_cut(known.gain, known.sd, places), floor)
+    promise = allocation.improvement(known.gain - cut, known.sd)
+    promise[np.argsort(-known.gain, kind="stable")[: places + 1]] = np.inf
+    some = np.argsort(-promise, kind="stable")[: max(_CONTENDERS, plates.room, 4 * places)]
+    gain, sd = known.gain[some], known.sd[some]
+    most = np.clip(math.ceil(2 * plates.room / len(some)), *_MOST_EACH)
+    variance = allocation.retest_variance(
+        np.arange(most + 1), known.noise[some, None], known.preparation, plates.batches
+    )
+    moves = allocation.movement(sd[:, None], variance)
+    wells = allocation.allocate(gain, moves, least[some], plates.room, places, floor)
+    given = np.zeros(len(known.gain), int)
+    given[some] = wells
+    return given, allocation.foresee(gain, sd, moves[np.arange(len(some)), wells], places, floor, seed)

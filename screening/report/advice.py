@@ -1,0 +1,112 @@
+"""The advice in words, for the book and the command line alike. Each function gives plain text."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from screening.checks.wording import count, listed, percent, size
+from screening.report.page import words
+from screening.screen.screen import Screen
+
+if TYPE_CHECKING:
+    from screening.planning.designs import Designs
+    from screening.planning.picks import Picks
+    from screening.planning.plan import Plan
+
+
+def pick_sentences(screen: Screen, picks: "Picks") -> list[str]:
+    """The verdict, and then the sentences that back it."""
+    advance, retest = picks.advance, picks.retest
+    again = f"{count(len(retest), 'candidate')}: {listed(retest)}" if retest else ""
+    if not screen.design.replicated:
+        return [
+            "No candidate can advance yet.",
+            "Nothing was measured twice, so a hit cannot be told from a lucky well.",
+            f"Retest the leading {again}.",
+        ]
+    if not picks.stands_out:
+        return [
+            "Nothing stands out.",
+            f"Of no candidate is it sure enough that it {words.goal(screen)}.",
+            f"The most that the data support is a retest of {again}." if retest else "None merits a retest.",
+        ]
+    if not advance:
+        return ["No candidate can advance yet.", f"The leaders need confirming. Retest {again}."]
+    mean = "Its expected effect is" if len(advance) == 1 else "On average they are expected to read"
+    false = "fewer than 0.1" if picks.expected_false < 0.095 else f"about {_tenths(picks.expected_false)}"
+    return [
+        f"Advance {count(len(advance), 'candidate')}: {listed(advance)}.",
+        f"{mean} {words.against_reference(screen, picks.expected_effect)} "
+        f"({words.level(screen)} interval {words.effect_range(screen, *picks.effect_interval)}).",
+        f"A pick is true if it {words.goal(screen)}, and the expected number of false picks is {false}.",
+        *([f"Retest {again}."] if retest else []),
+    ]
+
+
+def rule_sentence(picks: "Picks") -> str:
+    """What the list was asked to keep to."""
+    budget, tolerated = picks.settings.budget, picks.tolerated
+    limits = [f"a budget of {count(budget, 'candidate')}"] if budget else []
+    limits += [f"an expected share of false picks of {percent(tolerated)} at most"] if tolerated else []
+    hint = "" if budget else " No budget is set: give one for a shorter list."
+    return f"The list keeps to {' and '.join(limits)}.{hint}"
+
+
+def plan_sentences(plan: "Plan") -> list[str]:
+    """What a second round would measure, and what it would buy."""
+    what = (
+        f"A second round of {count(plan.wells, 'well')} is best spent on "
+        f"{count(len(plan.table()), 'candidate')}, in {count(plan.batches, 'batch')}."
+    )
+    if np.isnan(plan.improvement):
+        return [what, "The noise is unknown, so the plan takes half of the readings’ spread for noise."]
+    best = "the best" if plan.places == 1 else f"the best {plan.places:,}"
+    if plan.found_after - plan.found_now < 0.02 * plan.places:
+        return [what, f"It would hardly change the choice of {best}."]
+    return [
+        what,
+        f"The leaders now hold about {_tenths(plan.found_now)} of the true {best.removeprefix('the ')}"
+        f"{' one' * (plan.places == 1)}, and would then hold about {_tenths(plan.found_after)}.",
+        f"The final picks would be better by {size(plan.screen, plan.improvement)} on average.",
+    ]
+
+
+def design_sentence(designs: "Designs") -> str:
+    table = designs.table().set_index("design")
+    found, usual = table["found"][designs.best], table["found"].iloc[0]
+    if designs.best == table.index[0]:
+        return (
+            f"No layout clearly beats the baseline, which finds {usual:.0%} of the true top {designs.top:,}."
+        )
+    return (
+        f"The most useful change is “{designs.best}”: at the same cost it finds {found:.1%} of the true top "
+        f"{designs.top:,}, against {usual:.1%}."
+    )
+
+
+def design_table(designs: "Designs") -> pd.DataFrame:
+    table = designs.table()
+
+    def with_error(name: str) -> list[str]:
+        return [
+            f"{100 * x:.1f} ± {100 * se:.1f}" for x, se in zip(table[name], table[f"{name}_se"], strict=True)
+        ]
+
+    return pd.DataFrame(
+        {
+            "Layout": table["design"].str.capitalize(),
+            "Batches": table["batches"],
+            "Runs": table["replicates"],
+            "Controls": table["control_wells"],
+            "Bridges": table["bridges"],
+            "Screened": table["screened"],
+            f"Top {designs.top:,} found, %": with_error("found"),
+            "Best found, %": with_error("best_found"),
+            "Effect error": table["effect_error"].round(3),
+        }
+    )
+
+
+def _tenths(value: float) -> str:
+    return f"{value:,.1f}" if value < 20 else f"{value:,.0f}"
