@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from screening.errors import ScreenError, suggestion
+from screening.reading.from_tables import _is_summary
 from screening.reading.numbers import parse_numbers
 from screening.reading.roles import find_column
 from screening.reading.tables import read_table
@@ -58,6 +59,12 @@ def read_estimates(
             f"{where}: '{names['estimate']}' is already pooled, and shrinking it again would count the prior "
             "twice. Give the raw estimates."
         )
+    label = names.get("label") or next((name for name in table if name not in names.values()), None)
+    # A row of units has neither a label nor a digit.
+    asides = _is_summary(table)
+    if label is not None:
+        asides |= (table[label].eq("") & ~table[names["estimate"]].str.contains(r"^\W*\d")).to_numpy()
+    left_out, table = table.index[asides], table[~asides]
     numbers = {
         role: parse_numbers(table[names[role]], where, decimal) for role in USUAL_NAMES if role in names
     }
@@ -78,7 +85,8 @@ def read_estimates(
     notes = ["Columns: " + ", ".join(f"{role} '{name}'" for role, name in names.items()) + "."]
     if missing := int(np.isnan(list(numbers.values())).any(axis=0).sum()):
         notes.append(f"Rows with an empty cell, which take no part in the fit: {missing:,}.")
-    label = names.get("label") or next((name for name in table if name not in names.values()), None)
+    if len(left_out):
+        notes.append(f"Rows left out as units or totals: {', '.join(map(str, left_out[:10]))}.")
     labels = table.index if label is None else pd.Index(table[label])
     groups = table[names["group"]].to_numpy() if "group" in names else None
     return Estimates(

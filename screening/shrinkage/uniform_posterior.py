@@ -87,12 +87,12 @@ def _steps(
     mass = np.maximum(np.diff(np.signbit(z) * -1.0, axis=0) - np.diff(tail, axis=0), 0)
     lifted = noise.lever(z, df) * np.exp(noise.log_density(z, df) - log_scale)
     divisor = np.maximum(mass, 1e-290)
-    first = -np.diff(lifted, axis=0) / divisor
+    first = np.clip(-np.diff(lifted, axis=0) / divisor, z[:-1], z[1:])
     second = -np.diff(z * lifted, axis=0) / divisor
     second = 1 + second if df is None else (df + (df - 1) * second) / (df - 2)
     half = np.diff(edges, axis=0) / 2
     means = np.clip(estimate + se * first, edges[:-1], edges[1:])
-    variances = np.clip(se**2 * (second - first**2), 0, half**2)
+    variances = se**2 * np.clip(second - first**2, 0, (half / se) ** 2)
 
     steepest = noise.steepness(1 + np.minimum(distance[:-1], distance[1:]), df)
     flat = 2 * half * np.maximum(steepest, 1 / (1 + distance[1:])) < NEARLY_FLAT * se

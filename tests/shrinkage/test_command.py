@@ -28,7 +28,15 @@ def run(tmp_path, monkeypatch):
     return run
 
 
-@pytest.mark.parametrize("text", [TABLE, "My screen\n\n" + TABLE.replace(",", ";").replace(".", ",")])
+@pytest.mark.parametrize(
+    "text",
+    [
+        TABLE,
+        "My screen\n\n" + TABLE.replace(",", ";").replace(".", ","),
+        TABLE.replace("lfcSE\n", "lfcSE\n,log2,log2\n") + "Total,4.2,3.2\n",
+    ],
+    ids=["plain", "semicolons under a title", "units and a total"],
+)
 def test_usual_names_need_no_flags(run, text):
     result = run(text)
     assert result["gene"].tolist() == ["007", "'=B1", "c", "d", "e"]
