@@ -23,6 +23,8 @@ class ModelSettings(SettingsGroup):
     r2_prior: tuple[PositiveFloat, PositiveFloat] = Field(
         (1.0, 1.0), description="The two parameters of the Beta prior on R2."
     )
-    share_prior: PositiveFloat = Field(0.5, description="Concentration of the Dirichlet prior on the shares.")
+    share_prior: PositiveFloat = Field(
+        0.25, description="Concentration of the Dirichlet prior on the shares."
+    )
     engine: Literal["gibbs", "pymc"] = Field("gibbs", description="The sampler. Both fit the same model.")
     seed: int = Field(0, ge=0, description="Seed of every random draw.")
