@@ -51,8 +51,8 @@ def replicate_agreement(evidence: Evidence) -> Check:
     )
     if not poor.any():
         finding = (
-            f"No run agrees clearly worse than the rest. A run's rank correlation with the same candidates in other "
-            f"runs is typically {np.nanmedian(correlation):.2f}, and at worst {np.nanmin(correlation):.2f}."
+            f"No run agrees clearly worse than the rest. A run's rank correlation with its replicates "
+            f"is typically {np.nanmedian(correlation):.2f}, and at worst {np.nanmin(correlation):.2f}."
         )
         return Check(name, "pass", finding, evidence=table)
     worst = np.flatnonzero(poor)[np.argsort(correlation[poor].round(9), kind="stable")]

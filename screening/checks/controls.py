@@ -34,7 +34,8 @@ def control_drift(evidence: Evidence) -> Check:
     table = run_table(
         screen, wells=wells, reading=reading, run_drift=by_run, batch_drift=by_batch[index.run_batch]
     )
-    finding = f"{screen.control} reads from {number(np.nanmin(reading))} to {number(np.nanmax(reading))} across runs"
+    lowest, highest = number(np.nanmin(reading)), number(np.nanmax(reading))
+    finding = f"{screen.control} reads from {lowest} to {highest} across runs"
     if np.isnan(by_run).all() and np.isnan(by_batch).all():
         return Check(
             name, "skipped", f"{finding}, and too little else recurs to check it against.", "", table

@@ -96,7 +96,7 @@ def _surprise(evidence: Evidence, reading: np.ndarray) -> np.ndarray:
 
 
 def _streaks(reading: np.ndarray, group: np.ndarray, surprise: np.ndarray, limit: float) -> np.ndarray:
-    """Rows of (start, start of the repeat, length) for each repeated stretch whose surprise passes `limit`."""
+    """A row (start, start of the repeat, length) for each repeat whose surprise passes `limit`."""
     if len(reading) <= SHORTEST:
         return np.empty((0, 3), int)
     windows = np.lib.stride_tricks.sliding_window_view(reading, SHORTEST)

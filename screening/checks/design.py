@@ -22,11 +22,14 @@ def left_out_wells(evidence: Evidence) -> Check:
         f"The analysis leaves out {count(len(left_out), 'well')}, {percent(share)} of the total: "
         f"{listed(reasons, '; ')}."
     )
-    if unnamed := int((left_out["candidate"].fillna("") == "").sum()):
+    chosen = [exclusion.reason for exclusion in screen.settings.exclude]
+    on_purpose = left_out["reason"].isin([*chosen, "a summary of other rows"])
+    lost = left_out[~(on_purpose | left_out["candidate"].isin(screen.settings.blank))]
+    if unnamed := int((lost["reason"] == "no candidate").sum()):
         finding += f" No candidate is named for {count(unnamed, 'well')}."
         remedy = "If the unnamed wells were not empty, add their names to the table or the plate map."
         return Check(name, "warn", finding, remedy, left_out)
-    if share > MANY_LEFT_OUT:
+    if len(lost) > MANY_LEFT_OUT * (len(lost) + used):
         remedy = "Make sure that the lost wells are not mostly the weakest or the strongest candidates."
         return Check(name, "warn", finding, remedy, left_out)
     return Check(name, "pass", finding, evidence=left_out)

@@ -125,7 +125,11 @@ class Evidence:
         step = np.where(rounded & (len(distinct) > 1), np.minimum(gap[:-1], gap[1:]), 0)[position]
         least = np.maximum(step, robust.medians(step, self.unit)[self.unit] / 2)
         least = np.maximum(least, 1e-6 * self.screen.y.std())
-        return np.maximum(typical * np.maximum(factors, 1).prod(axis=0), least)
+        noise = typical * np.maximum(factors, 1).prod(axis=0)
+        if self.screen.scale == "log":
+            # Small counts have a long lower tail on this scale: a count of n scatters by 1 / sqrt(n).
+            least = np.maximum(least, np.minimum(np.sqrt(step), 2 * noise))
+        return np.maximum(noise, least)
 
     @cached_property
     def z(self) -> np.ndarray:
@@ -138,7 +142,7 @@ class Evidence:
         """Whether the well is further from its replicates than chance would put any well of the screen."""
         freedom, kind = self._all_errors[1], self.alone.astype(int)
         df = np.maximum(robust.MAD_EFFICIENCY * np.bincount(kind, freedom), 0.5)
-        limit = -stdtrit(df, FALSE_ALARM / 2 / max(1, (freedom > 0).sum()))
+        limit = -stdtrit(df, FALSE_ALARM / 2 / max(1, int((freedom > 0).sum())))
         return np.abs(self.z) > np.maximum(limit, NEAREST_OUTLIER)[kind]
 
     def noise_variance(self, among: np.ndarray) -> tuple[float, float]:

@@ -47,7 +47,7 @@ def biology(fit: "Fit") -> Check:
     )
     finding = (
         f"The candidates account for {whole['mean']:.0%} of the variance ({whole['lower']:.0%} to "
-        f"{whole['upper']:.0%}), and for {corrected['mean']:.0%} of what is left after the model's corrections."
+        f"{whole['upper']:.0%}), and for {corrected['mean']:.0%} of what the model's corrections leave."
     )
     if corrected["upper"] >= LITTLE_BIOLOGY:
         return Check(name, "pass", finding, evidence=fit.variance_table())
@@ -125,13 +125,11 @@ def position_term(fit: "Fit") -> Check:
     table["line"] = table["line"].astype(str).where(table["axis"] != "edge", "")
     edge, rows, columns = (part["mean"].to_numpy() for part in parts)
     finding = (
-        f"Position accounts for {percent(float(share.mean()))} of the variance. The model corrects for an edge "
-        f"that reads {change(screen, edge[0])}, rows that differ by up to {size(screen, np.ptp(rows))} and "
-        f"columns by up to {size(screen, np.ptp(columns))}."
+        f"Position accounts for {percent(float(share.mean()))} of the variance. The model corrects for "
+        f"an edge that reads {change(screen, edge[0])}, rows that differ by up to "
+        f"{size(screen, np.ptp(rows))} and columns by up to {size(screen, np.ptp(columns))}."
     )
     if fit.summarise(share / fit.biology)["lower"].iloc[0] < LARGE_POSITION:
         return Check(name, "pass", finding, evidence=table)
-    finding += (
-        " That is large beside the candidates' own differences, so the ranking leans on the correction."
-    )
+    finding += " That is large beside the candidates' differences, so the ranking leans on the correction."
     return Check(name, "warn", finding, "Measure the leaders again in new, random wells.", table)

@@ -35,11 +35,11 @@ def _titled(kind: str, label: str) -> str:
     return f"{kind} {label}" if label.isdigit() or len(label) == 1 else label
 
 
-def batch_name(screen: Screen, batch: int) -> str:
+def batch_name(screen: Screen, batch: int | np.integer) -> str:
     return _titled("batch", screen.batches[batch]) or "the screen"
 
 
-def run_name(screen: Screen, run: int) -> str:
+def run_name(screen: Screen, run: int | np.integer) -> str:
     batch, replicate = screen.runs[run]
     return f"{_titled('batch', batch)} {_titled('run', replicate)}".strip() or "the only run"
 

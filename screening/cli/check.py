@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from screening.cli.console import printable, say_screen
 from screening.cli.options import takes_settings
 from screening.settings.settings import Settings
 
@@ -29,13 +30,11 @@ def check(
     console = Console(markup=False, highlight=False, emoji=False, soft_wrap=not Console().is_terminal)
 
     def say(sentence: str) -> None:
-        # A label could hold a terminal's escape codes.
-        plain = "".join(letter if letter.isprintable() else " " for letter in sentence)
+        plain = printable(sentence)
         console.print(Padding.indent(plain, 9) if console.is_terminal else f"{'':9}{plain}")
 
-    console.print(Text.assemble(("SCREEN   ", "bold"), f"{len(screen.wells):,} wells"))
-    for note in screen.notes:
-        say(note)
+    say_screen(screen)
+    print()
     # What needs attention comes last, where a terminal leaves it in view.
     for verdict in "skipped", "pass", "warn", "fail":
         for result in (result for result in checks if result.verdict == verdict):

@@ -125,7 +125,7 @@ def _chosen(screen: Screen, groups: Iterable[str] | str | None) -> list[str]:
 
 
 def _median_group(background: Background) -> str:
-    """The middle candidate, or the lower of the middle two, among those in the largest set of linked batches."""
+    """The middle candidate, or the lower of the middle two, in the main set of linked batches."""
     screen, index = background.screen, background.screen.index
     adjusted = background.y - background.offsets(np.ones(len(background.y), bool))[index.run]
     linked = screen.design.linked[index.batch] | ~screen.design.linked.any()

@@ -88,11 +88,10 @@ def _log_density() -> Callable[..., tuple[np.ndarray, np.ndarray]]:
     model, point = build(data), pt.vector("point")
     parts = dict(zip(model.value_vars, _split(point, data["spread_guess"].shape[0]), strict=True))
     rewrites = ["local_remove_check_parameter", "canonicalize", "stabilize"]
-    density = rewrite_graph(graph_replace(model.logp(), parts), include=rewrites)
+    density: Any = rewrite_graph(graph_replace(model.logp(), parts), include=rewrites)
+    outputs: list[Any] = [density, pt.grad(density, point)]
     # The bare compiled function has no state, so chains can share it.
-    return pytensor.function(
-        [point, *data.values()], [density, pt.grad(density, point)], mode="NUMBA"
-    ).vm.jit_fn
+    return pytensor.function([point, *data.values()], outputs, mode="NUMBA").vm.jit_fn
 
 
 def sample(problem: Problem, student: bool, seed: int) -> Iterator[xr.Dataset]:

@@ -76,8 +76,8 @@ class Problem:
         size = design.max() + 1
         if size > MOST_LOCATIONS:
             raise ScreenError(
-                f"These {n_groups:,} groups in {len(runs):,} runs have {size:,} levels to estimate, and compare "
-                f"takes {MOST_LOCATIONS:,}. {CHOOSE} The screen model, fit, takes any number."
+                f"These {n_groups:,} groups in {len(runs):,} runs have {size:,} levels to estimate, and "
+                f"compare takes {MOST_LOCATIONS:,}. {CHOOSE} The screen model, fit, takes any number."
             )
 
         adjusted = y - background.offsets(np.ones(len(chosen), bool))[index.run[wells]]

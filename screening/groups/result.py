@@ -136,11 +136,12 @@ class Comparison:
             claim = f"{name} differed by {middle} units from {control}"
             region = f"±{self.rope:.3g} units"
         detail = "standardised effect {}, {} to {}".format(*estimate("standardised"))
-        place = {"higher": "above", "lower": "below", "equivalent": "within"}.get(row["verdict"])
+        relations = {"higher": "lies above", "lower": "lies below", "equivalent": "lies within"}
+        relation = relations.get(row["verdict"], "overlaps")
         words = [
             f"{claim} ({hdi} {lower} to {upper}; {detail}; n = {row['wells']:,} and "
             f"{self.groups.loc[self.control, 'wells']:,}).",
-            f"The interval {f'lies {place}' if place else 'overlaps'} the region of practical equivalence, {region}.",
+            f"The interval {relation} the region of practical equivalence, {region}.",
         ]
         for label in name, self.control:
             if bound := self.groups.loc[label, "bound"]:

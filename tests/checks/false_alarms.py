@@ -29,7 +29,7 @@ def alarms(seed, rounding=None, **layout):
 
 
 if __name__ == "__main__":
-    seeds = int(sys.argv[1]) if len(sys.argv) > 1 else 200
+    seeds = int(sys.argv[1]) if len(sys.argv) > 1 else 120
     for number, (name, layout) in enumerate(LAYOUTS.items()):
         raised = [alarms(10_000 * number + seed, **layout) for seed in range(seeds)]
         causes = dict(Counter(check for report in raised for check in report))

@@ -124,3 +124,13 @@ def test_the_command_prints_plain_labels_writes_a_table_and_loads_no_sampler(hos
     assert "loaded set()" in output
     written = pd.read_csv(tmp_path / "results" / "checks.csv", index_col="check")
     assert written.loc["Outlying wells", "verdict"] == "warn"
+
+
+def test_wells_left_out_on_purpose_are_listed_without_a_warning():
+    table = sc.simulate(replicates=3).table
+    exclude = [{"batch": "Exp_1", "replicate": "Rep_1", "reason": "dropped on the floor"}]
+    chosen = sc.check(sc.read(table, **ROLES, exclude=exclude))["Wells left out"]
+    assert (chosen.verdict, len(chosen.evidence)) == ("pass", 35)
+    assert "dropped on the floor" in chosen.finding
+    table.loc[:34, "Fluorescence"] = np.nan
+    assert sc.check(sc.read(table, **ROLES))["Wells left out"].verdict == "warn"
