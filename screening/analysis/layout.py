@@ -53,5 +53,11 @@ def bridge_readings(screen: Screen, most: int) -> pd.DataFrame:
     return pd.DataFrame(means, screen.labels[chosen], screen.batches)
 
 
+def preparation_is_confounded(screen: Screen) -> bool:
+    """Whether no repeat across batches tells a candidate from the quirks of its preparation."""
+    index = screen.index
+    return index.n_cells + len(np.unique(screen.design.component)) == index.n_labels + index.n_batches
+
+
 def wells_per_candidate(screen: Screen) -> np.ndarray:
     return np.bincount(screen.index.label)[: len(screen.candidates)]

@@ -20,27 +20,37 @@ BAD_SHARE = 0.02
 LIBRARY_RANGE = 2.0
 """How far the last batch's library lies from the first's, in spreads of the candidates."""
 _BAD_WELL_SPREADS = 5.0
+_DRAWS_A_CHAIN = 150
 
 
 def study(analysis: Analysis) -> Study | None:
     """Screens with this one's layout and sizes. None if a part that is small enough has no replication."""
 
     def compute() -> Study | None:
-        from screening.models.fitting import fit
-        from screening.ranking.rank import flat_effects
-
         seed = analysis.settings.seed
         layout = affordable_part(analysis.screen, seed)
         if not layout.design.replicated or len(layout.candidates) < 2:
             return None
         chosen = scenarios(layout, process_like(analysis.fit))
-        return run_study(layout, chosen, lambda screen: flat_effects(fit(screen, engine="gibbs")), seed=seed)
+        return run_study(layout, chosen, _short_chains, seed=seed)
 
     return analysis.stage("study", compute)
 
 
+def _short_chains(screen: Screen) -> np.ndarray:
+    """Draws of the effects from a fixed, small amount of sampling: enough for a mean and a rough interval."""
+    from screening.models.draws import Schedule
+    from screening.models.gibbs.engine import GibbsEngine
+    from screening.models.problem import Problem
+
+    problem = Problem.of(screen)
+    schedule = Schedule(kept=_DRAWS_A_CHAIN, thin=1, stride=_DRAWS_A_CHAIN)
+    effect = GibbsEngine(problem, schedule, screen.settings.seed).sample().effect
+    return problem.spread * effect.reshape(-1, effect.shape[-1])
+
+
 def process_like(fit: "Fit") -> Process:
-    """A normal process in which each source has, on average, the variance that it has in the fitted screen."""
+    """A normal process in which each source has, on average, its variance in the fitted screen."""
     screen, index = fit.screen, fit.screen.index
     share = fit.shares.mean(("chain", "draw")).to_series()
     variance = share * screen.y[index.label < index.n_candidates].var()
@@ -93,7 +103,7 @@ def rule_summary(scores: pd.DataFrame) -> pd.DataFrame:
 
 
 def rules_on_the_screen(analysis: Analysis) -> pd.DataFrame:
-    """For each simple rule on the real readings: its `first` candidate, and leaders `shared` with the model."""
+    """Each `rule` on the real readings: its `first` candidate, and the leaders `shared` with the model."""
     screen = analysis.screen
     top = top_group(analysis.settings.top, len(screen.candidates))
     leaders = candidate_table(analysis)["candidate"].head(top)

@@ -1,6 +1,7 @@
 """The simple rules by which labs rank a screen. Each maps a `Screen` to effects, as `Fit.effects` has them.
 
-On the log scale their means are geometric and their differences are ratios. A censored well counts as its limit.
+On the log scale their means are geometric and their differences are ratios.
+A censored well counts as its limit.
 """
 
 from collections.abc import Callable

@@ -52,7 +52,7 @@ class Study:
         """A row for each `scenario`, `trial` and `rule`.
 
         `error` is the standard deviation of estimate - truth over the candidates, so an error that they all
-        share, which changes no order, does not count. `found` is how many of the true `top` are in the rule's.
+        share, which changes no order, does not count. `found` is how many of the true `top` the rule names.
         """
 
         def best(effects: np.ndarray) -> np.ndarray:

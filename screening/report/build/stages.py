@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from screening.analysis.advice import advice
+from screening.analysis.decisions import next_designs, picks, retest_plan, retest_returns
 from screening.analysis.decomposition import decomposition, predictive
 from screening.analysis.pipeline import Analysis
 from screening.analysis.results import result_tables
@@ -13,10 +13,13 @@ type Stage = Callable[[Analysis], object]
 
 SUMMARY_STAGES: list[Stage] = [
     result_tables,
-    advice,
+    picks,
+    retest_plan,
     lambda analysis: analysis.replicated and (decomposition(analysis), rivalry(analysis)),
 ]
 CHAPTER_STAGES: list[Stage] = [
+    retest_returns,
+    next_designs,
     predictive,
     study,
 ]

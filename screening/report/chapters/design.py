@@ -164,8 +164,11 @@ def layout(screen: Screen) -> Parts:
     name_rows(left, screen.batches.tolist(), most=20, width=18)
     legend(figure)
     pairs = shared[np.triu_indices(len(batches), 1)]
-    span = f"{pairs.min():,.0f}" + when(pairs.max() > pairs.min(), f" to {pairs.max():,.0f}")
-    summary = f"Two batches share {span} {words.agree(int(pairs.max()), 'label', 'labels')}."
+    summary = (
+        f"Each pair of batches shares {count(int(pairs[0]), 'label')}."
+        if pairs.min() == pairs.max()
+        else f"A pair of batches shares between {pairs.min():,.0f} and {pairs.max():,.0f} labels."
+    )
     yield Picture(
         figure,
         "fig-layout",
@@ -173,11 +176,11 @@ def layout(screen: Screen) -> Parts:
         "still be linked through a third.",
         f"Bars of the candidates in {len(batches):,} batches, and a matrix of shared labels. {summary}",
     )
-    alone = int(batches["own"].sum())
-    yield (
-        f"{summary} Of the {len(screen.candidates):,} candidates, {alone:,} "
-        f"{words.agree(alone, 'was', 'were')} measured in one batch only."
+    alone, total = int(batches["own"].sum()), len(screen.candidates)
+    who = {0: "No candidate was", total: "Every candidate was"}.get(
+        alone, f"Of the {total:,} candidates, {alone:,} {words.agree(alone, 'was', 'were')}"
     )
+    yield f"{summary} {who} confined to one batch."
 
 
 def bridges(screen: Screen) -> Parts:

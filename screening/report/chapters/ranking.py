@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from screening.analysis.advice import advice
+from screening.analysis.decisions import picks
 from screening.analysis.decomposition import decomposition
 from screening.analysis.pipeline import Analysis
 from screening.analysis.results import candidate_table
@@ -47,15 +47,19 @@ def _rivalry(analysis: Analysis) -> Rivalry:
 def front_runner(analysis: Analysis) -> str:
     """Who comes first, and whether that can be told from the rest."""
     screen, first = analysis.screen, leaders(analysis).iloc[0]
-    name, effect = first["candidate"], words.against_reference(screen, first["effect"])
+    name, effect = (
+        words.named(first["candidate"], opening=True),
+        words.against_reference(screen, first["effect"]),
+    )
     if not has(screen, "fit"):
         return lead(
             f"{name} has the best adjusted reading,", f"{effect}. Without replicates that may be luck."
         )
-    contenders = rivalry(analysis).contenders(SURE)
+    contenders = [words.named(rival) for rival in rivalry(analysis).contenders(SURE)]
+    bounds = words.effect_range(screen, first["lower"], first["upper"])
     figures = (
-        f"{effect} ({words.level(screen)} interval {words.effect_range(screen, first['lower'], first['upper'])})"
-        f". Its chance of being the best of all is {words.chance(first['p_best'])}."
+        f"{effect}, with a {words.level(screen)} interval of {bounds}. "
+        f"Its chance of being the best of all is {words.chance(first['p_best'])}."
     )
     apart = when(not first["linked"], "Its batch is not linked to the rest, so that rests on the prior.")
     if not contenders:
@@ -72,7 +76,7 @@ def finding(analysis: Analysis) -> Parts:
     yield front_runner(analysis)
     if not has(screen, "fit"):
         return
-    if not advice(analysis).stands_out:
+    if not picks(analysis).stands_out:
         yield f"Coming first is not the same as being good: no candidate clearly {words.goal(screen)}."
     if not decomposition(analysis).converged:
         yield lead("The sampler did not converge,", md("so these figures are rough (@sec-convergence)."))
@@ -99,21 +103,29 @@ def forest(analysis: Analysis, label: str = "fig-forest") -> Picture:
             f"Estimated effects with {words.level(screen)} intervals."
             if fitted
             else "Adjusted readings. They have no intervals, since the noise is unknown.",
-            f"{analysis.settings.better.capitalize()} is better, and the orange line is {words.reference(screen)}.",
+            f"{analysis.settings.better.capitalize()} is better, and the orange line is "
+            f"{words.reference(screen)}.",
         ),
         f"Forest plot of the first {len(best)} candidates, from {first['candidate']} at "
-        f"{words.effect(screen, first['effect'])} to {last['candidate']} at {words.effect(screen, last['effect'])}.",
+        f"{words.effect(screen, first['effect'])} to {last['candidate']} at "
+        f"{words.effect(screen, last['effect'])}.",
     )
 
 
 def _whole_field(axes: Axes, analysis: Analysis, everyone: pd.DataFrame, shown: int) -> None:
     place = np.arange(1, len(everyone) + 1)
-    axes.hlines(place, everyone["lower"], everyone["upper"], PALE, linewidth=min(150 / len(place), 2) + 0.3)
-    axes.scatter(everyone["effect"], place, 3, [RAW], linewidths=0, zorder=2)
-    axes.scatter(everyone["effect"][:shown], place[:shown], 7, ESTIMATE, linewidths=0, zorder=3)
+    axes.hlines(
+        place, everyone["lower"], everyone["upper"], PALE, lw=min(150 / len(place), 2) + 0.3, zorder=0
+    )
+    axes.scatter(everyone["effect"], place, np.clip(300 / len(place), 3, 9), [RAW], linewidths=0, zorder=2)
+    axes.scatter(everyone["effect"][:shown], place[:shown], 9, ESTIMATE, linewidths=0, zorder=3)
     effect_axis(axes, analysis.screen, label="Effect")
+    # One very wide interval must not squash the rest.
+    low = min(everyone["effect"].min(), everyone["lower"].quantile(0.02), 0)
+    high = max(everyone["effect"].max(), everyone["upper"].quantile(0.98), 0)
+    axes.set_xlim(low - 0.06 * (high - low), high + 0.06 * (high - low))
     axes.set(title=f"All {len(everyone):,}", ylabel="Rank")
-    axes.yaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
+    axes.yaxis.set_major_locator(MaxNLocator(7, integer=True, steps=[1, 2, 5, 10]))
     axes.yaxis.set_major_formatter(lambda rank, _: f"{rank:,.0f}" if rank >= 1 else "")
     axes.invert_yaxis()
 
@@ -137,11 +149,14 @@ def difference(analysis: Analysis) -> Parts:
     effect_axis(axes, screen, label=relation)
     axes.set_ylabel("Draws")
     legend(figure)
-    said = f"{first} is better than {second} with probability {chance}."
+    said = (
+        f"{words.named(first, opening=True)} is better than {words.named(second)} with probability {chance}."
+    )
     yield Picture(
         figure,
         "fig-difference",
-        f"The first candidate against the second, draw by draw. The blue share of the area is its superiority: {said}",
+        "The first candidate against the second, draw by draw. The blue share of the area is its "
+        f"superiority. {said}",
         f"Histogram of the difference between the first two candidates. {said}",
     )
 
@@ -157,9 +172,7 @@ def matrix(analysis: Analysis) -> Parts:
             value = wins.iat[row, column]
             colour = "white" if abs(value - 0.5) > 0.36 else INK
             axes.text(column, row, words.chance(value)[:-1], ha="center", va="center", c=colour, size=7.5)
-    name_rows(
-        axes, [f"{name}  {place + 1:>2}" for place, name in enumerate(short_names(list(wins.index), 24))]
-    )
+    name_rows(axes, [f"{name} ({place + 1})" for place, name in enumerate(short_names(list(wins.index), 24))])
     axes.set_xticks(range(size), [str(place + 1) for place in range(size)])
     axes.set_xlabel("Rival, by rank")
     axes.tick_params(length=0)
@@ -169,13 +182,15 @@ def matrix(analysis: Analysis) -> Parts:
     pairs = wins.to_numpy()[np.triu_indices(size, 1)]
     settled = int((np.maximum(pairs, 1 - pairs) >= SURE).sum())
     said = (
-        f"Of the {count(len(pairs), 'pair')} among these {size} leaders, {settled or 'none'} can be told apart, "
+        f"Of the {count(len(pairs), 'pair')} among these {size} leaders, {settled or 'none'} can be "
+        "told apart, "
         f"in that one of the two is better with probability {SURE:.0%} or more."
     )
     yield Picture(
         figure,
         "fig-matrix",
-        "The superiority matrix of the leaders, in percent. Read along a row: blue where that candidate wins, "
+        "The superiority matrix of the leaders, in percent. Read along a row: blue where that "
+        "candidate wins, "
         "orange where it loses, and pale where the data cannot say.",
         f"Heat map of the probability that each leader beats each other. {said}",
     )

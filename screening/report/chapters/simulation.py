@@ -50,6 +50,8 @@ def _verdict(rules: pd.DataFrame) -> str:
     """How the model's error compares with those of the simple rules, in one scenario."""
     simple = rules.drop(MODEL)
     named = {kind: listed(list(part.index.str.lower())) for kind, part in simple.groupby("verdict")}
+    if len(named) == 1:
+        named = dict.fromkeys(named, "every simple rule")
     if "better" in named:
         return f"{named['better'].capitalize()} came closer to the truth than the model did."
     if "level" in named:
@@ -112,7 +114,8 @@ def example(analysis: Analysis) -> Parts:
         figure,
         "fig-recovery",
         sentences(
-            "Estimate against truth in one simulated screen. A perfect rule would put every candidate on the line.",
+            "Estimate against truth in one simulated screen. A perfect rule would put every "
+            "candidate on the line.",
             when(by_batch, "Colour and shape show a candidate’s first batch."),
         ),
         f"Scatter plots of estimated against true effects, one for each rule. Typical errors: {said}.",
@@ -160,7 +163,8 @@ def _error_picture(analysis: Analysis, scores: pd.DataFrame, summary: pd.DataFra
         figure,
         "fig-errors",
         sentences(
-            f"Each rule’s error; shorter is better. Dots are the {screens} of each scenario, and bars their mean.",
+            f"Each rule’s error; shorter is better. Dots are the {screens} of each scenario, and "
+            "bars their mean.",
             when(screen.scale == "log", "An error of 0.1 on the log scale is about 10%."),
         ),
         "Bars of each rule’s error. " + " ".join(f"{name}: {_verdict(summary.loc[name])}" for name in names),
@@ -171,7 +175,8 @@ def _coverage(analysis: Analysis) -> str:
     interval = analysis.settings.interval
     covered = _study(analysis).coverage(interval).groupby("scenario")["covered"].mean()[AS_FITTED]
     return sentences(
-        f"The model’s {words.level(analysis.screen)} intervals held the true effect {covered:.0%} of the time.",
+        f"The model’s {words.level(analysis.screen)} intervals held the true effect {covered:.0%} "
+        "of the time.",
         when(
             covered < interval - SHORTFALL, "That falls short, so read this report’s intervals as optimistic."
         ),

@@ -5,22 +5,20 @@ from importlib.metadata import version
 
 import pandas as pd
 
-from screening.analysis.advice import advice
+from screening.analysis.decisions import picks, retest_plan
 from screening.analysis.pipeline import Analysis
 from screening.analysis.results import control_table
 from screening.checks.wording import count, listed
-from screening.report import edition
+from screening.report import advice, edition
 from screening.report.chapters import design, ranking
 from screening.report.chapters.decomposition import shares
 from screening.report.page import words
 from screening.report.page.cells import Parts
-from screening.report.page.needs import has, needs
+from screening.report.page.needs import NotApplicable, has, needs
 from screening.report.page.tables import table
 from screening.report.page.text import aside, block, bullets, lead, md, sentences, when
 
 FILES_NAMED = 8
-# A retest that adds less than this to the true leaders found is not worth a plate.
-WORTH_A_RETEST = 0.25
 _LIBRARIES = ("screening", "numpy", "scipy", "pandas", "numba")
 _DOWNLOADS = ("candidates.csv", "variance.csv", "checks.csv", "left-out.csv", "results.xlsx")
 
@@ -29,17 +27,20 @@ def opening(analysis: Analysis) -> Parts:
     screen = analysis.screen
     yield block("screen-title", edition.title(screen))
     yield sentences(
-        f"{design.extent(screen)}. The readout is {words.readout(screen)}, and {analysis.settings.better} is better.",
+        f"{design.extent(screen)}. The readout is {words.readout(screen)}, and "
+        f"{analysis.settings.better} is better.",
         when(analysis.settings.credit, f"Data: {analysis.settings.credit}"),
     )
 
 
 def verdicts(analysis: Analysis) -> Parts:
     yield trust(analysis)
+    if analysis.screen.unlinked_batches:
+        yield design.linkage(analysis.screen)
     if has(analysis.screen, "fit"):
         yield lead(*shares.biology(analysis))
     yield ranking.front_runner(analysis)
-    yield going_on(analysis)
+    yield lead(*advice.pick_sentences(analysis.screen, picks(analysis)))
 
 
 def trust(analysis: Analysis) -> str:
@@ -60,28 +61,6 @@ def trust(analysis: Analysis) -> str:
     return lead("The checks found nothing wrong.", f"All {passed} that apply to this screen passed.")
 
 
-def going_on(analysis: Analysis) -> str:
-    screen, chosen = analysis.screen, advice(analysis)
-    advance, retest = len(chosen.advance), len(chosen.retest)
-    need = f"{words.agree(retest, 'needs', 'need')} a retest"
-    if not has(screen, "fit"):
-        return lead("No candidate can go on yet.", f"The first {retest:,} {need}.")
-    if not chosen.stands_out:
-        return lead(
-            "Nothing stands out.",
-            f"No candidate clearly {words.goal(screen)}, so none goes on.",
-            when(retest, f"If you look further, retest {listed(chosen.retest)}."),
-        )
-    if not advance:
-        return lead("No candidate can go on yet.", f"Some look good, but {retest:,} {need} first.")
-    false = chosen.expected_false
-    expected = "fewer than 0.1" if false < 0.1 else f"about {false:,.{0 if false >= 10 else 1}f}"
-    return lead(
-        f"{count(advance, 'candidate')} can go on" + (f", and {retest:,} more {need}." if retest else "."),
-        f"A pick is true if it {words.goal(screen)}; expect {expected} to be false.",
-    )
-
-
 def leaders(analysis: Analysis) -> Parts:
     screen, best = analysis.screen, ranking.leaders(analysis)
     yield ranking.forest(analysis, "fig-summary-leaders")
@@ -96,8 +75,11 @@ def leaders(analysis: Analysis) -> Parts:
         "tbl-summary-leaders",
         f"The first {len(best)} candidates, relative to {words.reference(screen)}.",
     )
+    if has(screen, "fit"):
+        yield advice.rule_sentence(picks(analysis))
     others = [
-        f"{row.control} at {words.effect(screen, row.effect)} ({words.effect_range(screen, row.lower, row.upper)})"
+        f"{row.control} at {words.effect(screen, row.effect)} "
+        f"({words.effect_range(screen, row.lower, row.upper)})"
         for row in control_table(analysis).itertuples()
     ]
     if others:
@@ -119,37 +101,18 @@ def problems(analysis: Analysis) -> Parts:
             yield block("alert", *said) if word == "Failed" else bullets(said)
 
 
-def next_step(analysis: Analysis) -> str:
-    chosen = advice(analysis)
-    plan = chosen.plan
-    if isinstance(plan, str):
-        return f"No retest of the usual size could be planned. {plan}"
-    work = (
-        f"{count(len(plan.candidates), 'candidate')} in {count(plan.wells, 'well')} over "
-        f"{count(plan.batches, 'batch')}, controls included"
-    )
-    if not has(analysis.screen, "fit"):
-        return f"Retest {work}, starting with {listed(plan.candidates)}. That also measures the noise."
-    goal = f"of the true best {plan.places}" if plan.places > 1 else "true best"
-    if plan.places == 1:
-        now, after = map(words.chance, (plan.found_now, plan.found_after))
-        forecast = f"The chance that the leader is the {goal} is {now} now, and would be {after}"
-    else:
-        forecast = (
-            f"The leaders are expected to hold {plan.found_now:.1f} {goal} now, and {plan.found_after:.1f}"
-        )
-    forecast += f" after a retest of {work}."
-    if plan.found_after - plan.found_now < WORTH_A_RETEST * min(1, plan.places / 2) or not plan.candidates:
-        return lead("A retest would add little to the choice of leaders.", forecast)
-    if not chosen.stands_out:
-        return lead("A retest can sort the leaders, but none is known to be worth it.", forecast)
-    return lead("A retest would sharpen the choice.", forecast, f"It includes {listed(plan.candidates)}.")
+def next_step(analysis: Analysis) -> Parts:
+    plan = retest_plan(analysis)
+    if plan is None:
+        raise NotApplicable("there is only one candidate")
+    if has(analysis.screen, "fit") and not picks(analysis).stands_out:
+        yield "With nothing standing out, a better assay or new candidates may repay you more than a retest."
+    yield sentences(*advice.plan_sentences(plan))
 
 
 def limits(analysis: Analysis) -> Parts:
     screen, layout = analysis.screen, analysis.screen.design
-    said = [design.linkage(screen)] if screen.unlinked_batches else []
-    said += [lead(f"{words.SOURCES[term]}:", text) for term, text in layout.caveats.items()]
+    said = [lead(f"{words.SOURCES[term]}:", text) for term, text in layout.caveats.items()]
     said += [lead(f"No {words.SOURCES[term].lower()} term:", text) for term, text in layout.dropped.items()]
     yield bullets(said) if said else "The layout supports every term of the model."
     left_out = screen.readings.left_out["reason"].value_counts()

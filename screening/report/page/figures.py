@@ -23,6 +23,7 @@ type Side = Literal["x", "y"]
 
 LABEL_WIDTH = 30
 MOST_VECTOR_POINTS = 1500
+_ROUND_STEPS = ((1, 1.5, 2, 3, 5, 7), (1, 2, 3, 5), (1, 2, 5), (1, 3), (1,))
 
 
 @dataclass(frozen=True, eq=False)
@@ -175,11 +176,15 @@ class _RoundExponentials(Locator):
     def __call__(self) -> Sequence[float]:
         axis: Any = self.axis
         low, high = np.exp(np.clip(sorted(axis.get_view_interval()), -700, 700))
-        room = int(np.clip(axis.get_tick_space() * (0.85 if axis.axis_name == "x" else 1), 3, 8))
-        choices = [MaxNLocator(room - 1, steps=[1, 2, 5, 10])] if high < 5 * low else []
-        choices += [LogLocator(subs=subs, numticks=99) for subs in ((1, 2, 5), (1, 3))]  # type: ignore[misc]
-        for locator in (*choices, LogLocator(numticks=room)):
-            ticks = [tick for tick in locator.tick_values(low, high) if low <= tick <= high]
-            if len(ticks) <= room:
-                break
-        return np.log(ticks).tolist()
+        # Matplotlib's count of the labels that fit assumes short ones.
+        crowding = 1.25 if axis.axis_name == "x" else 0.9
+        least_gap = np.log(high / low) * max(crowding / max(axis.get_tick_space(), 2), 1 / 14)
+        even = [MaxNLocator(bins, steps=[1, 2, 5, 10]) for bins in (8, 5)] if high < 4 * low else []
+        decades = [LogLocator(subs=subs, numticks=99) for subs in _ROUND_STEPS]
+        for locator in (*even, *decades, *(LogLocator(numticks=most) for most in (6, 4, 3))):
+            ticks = np.log([tick for tick in locator.tick_values(low, high) if low <= tick <= high])
+            if len(ticks) > 1 and np.diff(ticks).min() >= least_gap:
+                return ticks.tolist()
+        # Nothing round fits: two ticks near the ends, or one if the axis spans a sliver.
+        ends = np.exp(np.log(low) + np.log(high / low) * np.array([0.15, 0.85]))
+        return np.log(np.unique([float(f"{end:.3g}") for end in ends])).tolist()

@@ -80,6 +80,11 @@ def batches(screen: Screen, which: Sequence[int] | np.ndarray) -> str:
     return listed([batch_name(screen, batch) for batch in which[:4]], total=len(which))
 
 
+def named(label: str, opening: bool = False) -> str:
+    """A candidate in a sentence, where a bare "5" would read as a count."""
+    return f"{'C' if opening else 'c'}andidate {label}" if label.isdigit() or len(label) == 1 else label
+
+
 def agree(count: int, one: str, several: str) -> str:
     return one if count == 1 else several
 

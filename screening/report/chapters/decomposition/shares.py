@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from screening.analysis.decomposition import Decomposition, decomposition, protocol_errors
+from screening.analysis.layout import preparation_is_confounded
 from screening.analysis.pipeline import Analysis
 from screening.checks.wording import size
 from screening.report.page import words
@@ -26,9 +27,11 @@ WORTH_MENDING = 0.1
 MENDS = {
     "batch": "Standardise what changes between batches (reagent lots, timing, the reader’s gain), and keep "
     "several bridges in each.",
-    "run": "Look at what differs between the plates of one batch, such as the order and timing of their reads.",
+    "run": "Look at what differs between the plates of one batch, such as the order and timing of "
+    "their reads.",
     "position": "Give candidates new wells in each run, and guard the plate’s edge against evaporation.",
-    "candidate:batch": "Repeat candidates from fresh preparations. More wells from the same one will not help.",
+    "candidate:batch": "Repeat candidates from fresh preparations. More wells from the same one "
+    "will not help.",
     "noise": "More wells help, and so does anything that steadies pipetting and reading.",
 }
 CHANGES = {
@@ -62,19 +65,31 @@ def biology(analysis: Analysis) -> tuple[str, str]:
     else:
         verdict = "It is not clear that the candidates differ by more than the assay’s error."
     figures = f"Candidates account for {_with_range(result.totals.loc['biology'])} of the variance"
-    if result.shares.index.isin(KINDS["Corrected for"][0]).any():
+    if words.share(corrected["mean"]) != words.share(result.totals.loc["biology", "mean"]):
         figures += f", and for {_with_range(corrected)} of what is left after the model’s corrections"
-    return verdict, f"{figures}."
+    quirks = " That includes the quirks of each candidate’s preparation, which this design cannot show."
+    return verdict, f"{figures}.{when(preparation_is_confounded(analysis.screen), quirks)}"
 
 
 def largest_nuisance(analysis: Analysis) -> str:
-    shares = fitted(analysis).shares.filter(list(MENDS), axis=0)
-    source = shares["share"].idxmax()
-    return sentences(
-        f"Apart from biology, the largest estimated share is that of {words.SOURCES[source].lower()}: "
-        f"{_with_range(shares.loc[source], 'share')}.",
-        MENDS[source] if shares.loc[source, "share"] >= WORTH_MENDING else "That leaves little to mend.",
-    )
+    """What to mend: the largest share that the model corrects for, and the larger part of what it cannot."""
+    shares = fitted(analysis).shares
+    correctable = shares[shares.index.isin(KINDS["Corrected for"][0]) & (shares["share"] >= WORTH_MENDING)]
+    said = []
+    if len(correctable):
+        source = correctable["share"].idxmax()
+        said += [
+            f"{words.SOURCES[source]} is the largest source that the model corrects for, at "
+            f"{_with_range(shares.loc[source], 'share')}.",
+            MENDS[source],
+        ]
+    errors = protocol_errors(analysis)
+    source = "candidate:batch" if errors.get("preparation", np.inf) < errors["noise"] else "noise"
+    cause = "noise between wells" if source == "noise" else "differences between its preparations"
+    own = f"A typical candidate’s own error is about {size(analysis.screen, errors['now'])}"
+    if "preparation" not in errors:
+        return sentences(*said, f"{own}, as far as this design can show.", MENDS[source])
+    return sentences(*said, f"{own}, mostly from {cause}.", MENDS[source])
 
 
 def finding(analysis: Analysis) -> Parts:
@@ -132,7 +147,7 @@ def prior_and_posterior(analysis: Analysis) -> Parts:
     yield Picture(
         figure,
         "fig-prior",
-        "Each share before and after the data, with each shape scaled to the same height. Where the posterior "
+        "Each share before and after the data, with every shape scaled to one height. Where the posterior "
         "is much narrower than the prior, the data have spoken. Where it is not, the design says little.",
         f"Histograms of the prior and the posterior of each share of variance. {r2}",
     )
@@ -140,7 +155,6 @@ def prior_and_posterior(analysis: Analysis) -> Parts:
 
 def protocol(analysis: Analysis) -> Parts:
     screen, shares = analysis.screen, fitted(analysis).shares
-    yield largest_nuisance(analysis)
     errors = protocol_errors(analysis)
     rows = [
         (change, size(screen, errors[key]), f"{errors[key] / errors['now']:.2f}×")

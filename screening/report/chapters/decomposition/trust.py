@@ -24,7 +24,8 @@ def standouts(analysis: Analysis) -> str:
     if not result.tails:
         return f"Here the tails are set to normal, so all candidates share one spread, of about {ordinary}."
     return (
-        f"Here ordinary candidates have a spread of about {ordinary}. The fit puts the share of standouts near "
+        f"Here ordinary candidates have a spread of about {ordinary}. The fit puts the share of "
+        "standouts near "
         f"{words.share(result.tails['standout_share'])} and their extra spread near "
         f"{size(screen, result.tails['standout_scale'])}. Both are loosely known unless there are clear hits."
     )
@@ -53,7 +54,7 @@ def noise(analysis: Analysis) -> str:
             f"{ratio.max() / ratio.min():.1f} times the noise of the quietest."
         )
     elif len(screen.batches) > 1:
-        said.append("No batch is clearly noisier than another.")
+        said.append("Beyond that, the model gives every batch the same noise.")
     return sentences(*said)
 
 
@@ -61,7 +62,8 @@ def convergence(analysis: Analysis) -> Parts:
     result = fitted(analysis)
     rows = result.convergence
     figures = (
-        f"Over the shares and the effects that mix worst, R-hat is at most {rows['rhat'].max():.3f}, and there "
+        "Over the shares and the effects that mix worst, R-hat is at most "
+        f"{rows['rhat'].max():.3f}, and there "
         f"are at least {rows['ess'].min():,.0f} effective draws."
     )
     if result.converged:
@@ -80,7 +82,8 @@ def convergence(analysis: Analysis) -> Parts:
     yield Picture(
         figure,
         "fig-trace",
-        f"Biology’s share along each of the {len(result.trace)} chains. Healthy chains cover one band, with no "
+        f"Biology’s share along each of the {len(result.trace)} chains. Healthy chains cover one "
+        "band, with no "
         "drift and no colour standing apart.",
         f"Trace plot of {len(result.trace)} chains. {figures}",
     )
@@ -107,8 +110,10 @@ def prediction(analysis: Analysis) -> Parts:
     yield Picture(
         figure,
         "fig-predictive",
-        f"{count(result.wells, 'well')} of this screen, against the {words.level(screen)} range of the same wells "
-        "simulated from the fit. A well’s error is its distance from what the fit expects of it. A line above "
+        f"{count(result.wells, 'well')} of this screen, against the {words.level(screen)} range of "
+        "the same wells "
+        "simulated from the fit. A well’s error is its distance from what the fit expects of it. A "
+        "line above "
         "the band on the right means more scatter than the model allows for.",
         f"Real and simulated readings, and real and simulated errors. {check.finding}",
     )
