@@ -21,6 +21,7 @@ book:
     - chapters/simulation.qmd
     - chapters/decomposition.qmd
     - chapters/ranking.qmd
+    - chapters/decisions.qmd
     - chapters/references.qmd
 
 bibliography: theme/references.bib

@@ -1,6 +1,5 @@
 """The stages that turn a fit into advice. None of them fits the screen again."""
 
-import math
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -9,11 +8,8 @@ import pandas as pd
 from screening.analysis.pipeline import DECISION, Analysis
 
 if TYPE_CHECKING:
-    from screening.planning.designs import Designs
-    from screening.planning.picks import Picks
-    from screening.planning.plan import Plan
+    from screening.planning.results import Designs, Picks, Plan
 
-PLATE, MOST_PLATES = 96, 40
 DESIGN_WELLS = 3000
 
 
@@ -29,29 +25,25 @@ def picks(analysis: Analysis) -> "Picks":
 
 
 def retest_plan(analysis: Analysis) -> "Plan | None":
-    """A second round of `retest_wells`; None if there is only one candidate."""
+    """A second round of the usual size; None if there is only one candidate."""
 
     def compute() -> "Plan":
         from screening.planning.plan import plan
 
-        return plan(analysis.fit if analysis.replicated else analysis.screen, retest_wells(analysis))
+        return plan(analysis.fit if analysis.replicated else analysis.screen)
 
     return analysis.stage("plan", compute, *DECISION) if len(analysis.screen.candidates) > 1 else None
-
-
-def retest_wells(analysis: Analysis) -> int:
-    """Four wells for each final pick, in whole plates of 96."""
-    places = min(analysis.settings.places, len(analysis.screen.candidates))
-    return PLATE * min(math.ceil((4 * places + len(analysis.screen.controls)) / PLATE), MOST_PLATES)
 
 
 def retest_returns(analysis: Analysis) -> pd.DataFrame:
     """The `wells`, `improvement` and `found` of ever larger retests, starting with none. Needs a fit."""
 
     def compute() -> pd.DataFrame:
-        from screening.planning.plan import plan
+        from screening.planning.plan import plan, usual_wells
 
-        sizes = [round(retest_wells(analysis) * share) for share in (0.25, 0.5, 1, 2, 4)]
+        sizes = [
+            round(usual_wells(analysis.screen, analysis.settings) * share) for share in (0.25, 0.5, 1, 2, 4)
+        ]
         plans = [
             plan(analysis.fit, wells) for wells in sizes if wells > 2 * len(analysis.screen.controls) + 12
         ]

@@ -70,7 +70,6 @@ def plan(
 
 
 def _retest(settings: Settings, out: Path, wells: int | None, batches: int | None, plate: int | None) -> None:
-    from screening.analysis.decisions import retest_wells
     from screening.analysis.pipeline import Analysis
     from screening.planning.plan import plan
     from screening.report.advice import plan_sentences
@@ -80,13 +79,12 @@ def _retest(settings: Settings, out: Path, wells: int | None, batches: int | Non
     analysis = Analysis(settings)
     say_screen(analysis.screen)
     known = analysis.fit if analysis.replicated else analysis.screen
-    wanted = retest_wells(analysis) if wells is None else wells
-    second = plan(known, wanted, batches=batches, plate=plate)
+    second = plan(known, wells, batches=batches, plate=plate)
     advice = write_plan(second, out)
     shown = second.table().head(ROWS_SHOWN)[["rank", "candidate", "wells", "why"]]
     say(f"\n{' '.join(plan_sentences(second))}\n\n{shown.to_string(index=False)}\n")
-    if second.wells < wanted:
-        say(f"The other {wanted - second.wells:,} wells would add next to nothing, and are left over.")
+    if wells and second.wells < wells:
+        say(f"The other {wells - second.wells:,} wells would add next to nothing, and are left over.")
     say(f"Wrote the plan in {out}; plan.csv lists every candidate in it. {advice}")
 
 

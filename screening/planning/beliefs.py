@@ -1,4 +1,4 @@
-"""What is known of each candidate before a retest, and how noisy a new well of it would be."""
+"""What a screen says of wells yet to be measured: in a retest of it, or in another screen like it."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -7,8 +7,10 @@ import numpy as np
 
 from screening.models.adjusted import adjusted_effects
 from screening.models.result import Fit
-from screening.planning.wells import Scatter
+from screening.planning.guess import Guess
+from screening.planning.wells import Scatter, source_scale
 from screening.ranking.rank import flat_effects
+from screening.screen.indices import group_mean
 from screening.screen.screen import Screen
 
 # Without replication, half of the spread among the readings is taken for noise.
@@ -16,6 +18,8 @@ ASSUMED_RELIABILITY = 0.5
 # Where the screen cannot show preparations, they are taken to vary by this share of the noise.
 ASSUMED_PREPARATION = 0.5
 _VALUES_AT_ONCE = 2_000_000
+_DRAWS = 50
+_TERMS = {"library_sd": "library", "batch_sd": "batch", "run_sd": "run", "preparation_sd": "candidate:batch"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,3 +59,19 @@ class Beliefs:
         noise = np.full(len(reading), spread * np.sqrt(1 - ASSUMED_RELIABILITY))
         gain = centre + ASSUMED_RELIABILITY * (reading - centre)
         return cls(gain, noise * np.sqrt(ASSUMED_RELIABILITY), noise, ASSUMED_PREPARATION * float(noise[0]))
+
+
+def guess_from(pilot: Fit) -> Guess:
+    """The pilot's sizes of variation. One that it cannot show keeps its usual proportion."""
+    effects, library = flat_effects(pilot), pilot.screen.index.library
+    # The spread as it is, standouts included, and not the scale of the ordinary candidates.
+    own = [draw - group_mean(draw, library)[library] for draw in effects[:: 1 + len(effects) // _DRAWS]]
+    spread = float(np.std(own) or np.std(effects))
+    noise = float(np.sqrt(np.mean(Scatter.of(pilot).well_sd ** 2)))
+    usual = Guess.checked()
+    sizes = {
+        name: float(np.median(source_scale(pilot, term)))
+        or getattr(usual, name) * spread / usual.candidate_sd
+        for name, term in _TERMS.items()
+    }
+    return Guess.checked(candidate_sd=spread, noise_sd=noise, **sizes)

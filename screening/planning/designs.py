@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, replace
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,9 @@ from joblib import Parallel, delayed
 
 from screening.errors import ScreenError
 from screening.models.result import Fit
+from screening.planning.beliefs import guess_from
 from screening.planning.guess import Guess
+from screening.planning.results import Designs
 from screening.planning.trials import Layout, try_layout
 from screening.screen.screen import Screen
 
@@ -20,40 +22,6 @@ MOST_REPLICATES = MOST_BRIDGES = 12
 MOST_SCREENS = 100_000
 BASELINE = "baseline"
 _VALUES_IN_A_TASK, _SCREENS_IN_A_TASK = 4_000_000, 250
-
-
-@dataclass(frozen=True, eq=False)
-class Designs:
-    """Layouts of the same cost, compared on the same simulated truths.
-
-    Attributes:
-        guess: The sizes of variation that were assumed.
-        screens: How many screens were simulated for each layout.
-    """
-
-    candidates: int
-    wells: int
-    top: int
-    guess: Guess
-    screens: int
-    _table: pd.DataFrame = field(repr=False)
-
-    def table(self) -> pd.DataFrame:
-        """A row for each layout, the baseline first. The page on decisions defines each column."""
-        return self._table.copy()
-
-    @property
-    def best(self) -> str:
-        """The layout that finds most, unless its lead over the baseline is within Monte Carlo error."""
-        leader = self._table.loc[self._table["found"].idxmax()]
-        # Three errors and not two, since the leader is the luckiest of about ten.
-        return leader["design"] if leader["change"] > 3 * leader["change_se"] else self._table["design"][0]
-
-    def __repr__(self) -> str:
-        return self._table.to_string(index=False, float_format="{:.3f}".format)
-
-    def _repr_html_(self) -> str:
-        return self._table.to_html(index=False, float_format="{:.3f}".format)
 
 
 def compare_designs(
@@ -89,7 +57,7 @@ def compare_designs(
         >>> compare_designs(candidates=90, preparation_sd=0.2, screens=200).best
         'replicates in different batches'
     """
-    guess = (Guess.of(pilot) if pilot else Guess.checked()).changed(**guessed)
+    guess = (guess_from(pilot) if pilot else Guess.checked()).changed(**guessed)
     if candidates is None and pilot is None:
         raise ScreenError("Give a pilot screen, or the number of candidates that you mean to screen.")
     baseline = _layout_of(pilot.screen) if pilot else Layout()

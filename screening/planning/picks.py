@@ -1,6 +1,5 @@
 """The pick list: advance, retest or drop."""
 
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -8,13 +7,13 @@ import pandas as pd
 
 from screening.errors import ScreenError
 from screening.models.result import Fit
+from screening.planning.results import Picks
 from screening.planning.ties import tie_probability
 from screening.planning.wells import OwnWells
 from screening.ranking.evidence import adjusted_table, raw_evidence
 from screening.ranking.rank import flat_effects
 from screening.screen.screen import Screen
 from screening.settings.decision import FALSE_PICKS
-from screening.settings.settings import Settings
 
 # No pick is more likely false than true, however many sure ones could pay for it.
 MOST_FALSE = 0.5
@@ -36,65 +35,6 @@ REASONS = {
 }
 """Each reason, and the decision that it leads to."""
 PICKED, ONE_WELL, DISAGREE, UNLINKED, CLOSE, NO_ROOM, UNLIKELY, OUTRANKED, UNREPEATED = REASONS
-
-
-@dataclass(frozen=True, eq=False)
-class Picks:
-    """A decision for each candidate.
-
-    Attributes:
-        settings: The settings used, among them `budget`, `false_picks` and `margin`.
-        tolerated: The share of false picks that the list keeps to; None under a budget alone.
-        stands_out: Whether any candidate is likely enough to beat the reference, if only on one well.
-        expected_false: How many of those that advance are expected not to beat the reference by the margin.
-        expected_effect: Their mean effect, on the analysis scale. Missing if none advances.
-        effect_interval: The interval of that mean.
-    """
-
-    settings: Settings
-    tolerated: float | None
-    stands_out: bool
-    expected_false: float
-    expected_effect: float
-    effect_interval: tuple[float, float]
-    _table: pd.DataFrame = field(repr=False)
-
-    def table(self) -> pd.DataFrame:
-        """`candidate`, `decision`, `reason`, `effect`, `p_false`, `p_tie` and `wells`, best effect first."""
-        return self._table.copy()
-
-    @property
-    def advance(self) -> list[str]:
-        return self._named("advance")
-
-    @property
-    def retest(self) -> list[str]:
-        return self._named("retest")
-
-    @property
-    def drop(self) -> list[str]:
-        return self._named("drop")
-
-    @property
-    def expected_gain(self) -> float:
-        """`expected_effect`, with the sign that makes better positive."""
-        return self.settings.sign * self.expected_effect
-
-    @property
-    def expected_false_share(self) -> float:
-        return self.expected_false / max(len(self.advance), 1)
-
-    def _named(self, decision: str) -> list[str]:
-        return self._table.loc[self._table["decision"] == decision, "candidate"].tolist()
-
-    def __repr__(self) -> str:
-        counts = f"advance {len(self.advance):,}, retest {len(self.retest):,}, drop {len(self.drop):,}"
-        if not self.advance:
-            return f"<Picks: {counts}{'' if self.stands_out else '; nothing stands out'}>"
-        return f"<Picks: {counts}; expect {self.expected_false:.2g} false, gain {self.expected_gain:.3g}>"
-
-    def _repr_html_(self) -> str:
-        return self._table.head(self.settings.places).to_html(index=False, float_format="{:.3g}".format)
 
 
 def pick(fit: Fit | Screen, **settings: Any) -> Picks:

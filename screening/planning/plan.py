@@ -1,7 +1,6 @@
 """The retest: which candidates to measure again, how often, and where."""
 
 import math
-from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any
 
@@ -13,7 +12,8 @@ from screening.models.result import Fit
 from screening.planning import allocation
 from screening.planning.beliefs import Beliefs
 from screening.planning.picks import DISAGREE, ONE_WELL, UNLINKED, pick
-from screening.planning.plates import Plates
+from screening.planning.plates import USUAL_PLATE, Plates
+from screening.planning.results import Plan
 from screening.screen.screen import Screen
 from screening.settings.settings import Settings
 
@@ -23,62 +23,13 @@ MOST_BATCHES = 3
 WORTH_A_BATCH = 1.05
 WELLS_TO_CONFIRM = 2
 _MOST_EACH = (16, 200)
+_MOST_USUAL_PLATES = 40
 _CONTENDERS = 1000
-
-
-@dataclass(frozen=True, eq=False)
-class Plan:
-    """A second round. Without replication its three forecasts are missing.
-
-    Attributes:
-        screen: The first round.
-        settings: The settings used.
-        places: How many final picks it aims for.
-        plate: Wells on each plate.
-        improvement: The expected rise in the mean gain of those picks, on the analysis scale.
-        found_now, found_after: How many of the true best `places` the leaders are expected to hold.
-    """
-
-    screen: Screen
-    settings: Settings
-    places: int
-    plate: int
-    improvement: float
-    found_now: float
-    found_after: float
-    _table: pd.DataFrame = field(repr=False)
-    _layout: pd.DataFrame = field(repr=False)
-
-    def table(self) -> pd.DataFrame:
-        """A row for each candidate to retest, best first: `wells`, `rank`, `effect`, `sd` and `why`."""
-        return self._table.copy()
-
-    def layout(self) -> pd.DataFrame:
-        """A row for each well: `plate`, `batch`, `replicate`, `well`, `candidate`, `role` and `library`."""
-        return self._layout.copy()
-
-    @property
-    def wells(self) -> int:
-        return len(self._layout)
-
-    @property
-    def batches(self) -> int:
-        return self._layout["batch"].nunique()
-
-    @property
-    def plates(self) -> int:
-        return self._layout["plate"].nunique()
-
-    def __repr__(self) -> str:
-        return f"<Plan: {len(self._table):,} candidates, {self.wells:,} wells, {self.plates:,} plates>"
-
-    def _repr_html_(self) -> str:
-        return self._table.to_html(index=False, float_format="{:.3g}".format, max_rows=60)
 
 
 def plan(
     fit: Fit | Screen,
-    wells: int = 96,
+    wells: int | None = None,
     *,
     batches: int | None = None,
     plate: int | None = None,
@@ -93,7 +44,8 @@ def plan(
     Args:
         fit: From `fit`. For a screen without replication give the screen: half of the spread among its
             readings is then taken for noise.
-        wells: All the wells of the second round, with its controls, bridges and blanks.
+        wells: All the wells of the second round, with its controls, bridges and blanks. By default
+            `usual_wells`.
         batches: Separate preparations. By default the best of one to three.
         plate: Wells on a plate. By default the screen's own, or 96.
         **settings: `budget`, `top`, `margin`, `better` or `seed`, in place of the screen's own.
@@ -108,6 +60,7 @@ def plan(
         (60, True)
     """
     screen = fit if isinstance(fit, Screen) else fit.screen
+    wells = usual_wells(screen, screen.settings.changed(**settings)) if wells is None else wells
     options = _plate_options(screen, wells, batches, plate)
     picks = pick(fit, **settings)
     chosen = picks.settings
@@ -145,6 +98,12 @@ def plan(
     layout = options[best].lay_out(screen, given, chosen.seed)
     rise, now, after = forecast if fitted else (np.nan, np.nan, np.nan)
     return Plan(screen, chosen, places, options[best].size, rise, now, after, table, layout)
+
+
+def usual_wells(screen: Screen, settings: Settings) -> int:
+    """Four wells for each final pick and each control, in whole plates of 96."""
+    wanted = 4 * (min(settings.places, len(screen.candidates)) + len(screen.controls))
+    return USUAL_PLATE * min(math.ceil(wanted / USUAL_PLATE), _MOST_USUAL_PLATES)
 
 
 def _plate_options(screen: Screen, wells: int, batches: int | None, plate: int | None) -> list[Plates]:

@@ -17,6 +17,8 @@ _SHIFT_DF = 4.0
 _LEAST_DOUBT = 0.1
 # Bins are fine near zero, where a tie is decided, and coarse in the tails.
 _BINS_PER_UNIT = 20
+# With more candidates than this, the groups would compete on details of shape that neither gets right.
+_MOST_EVIDENCE = 1000
 _STEPS = 40
 
 
@@ -47,8 +49,10 @@ def tie_probability(z: np.ndarray, shared_error: float, error_draws: np.ndarray)
     usual = np.log(np.median(error_draws))
     doubt, shift_sd = max(np.log(error_draws).std(), _LEAST_DOUBT), max(shared_error, _LEAST_DOUBT)
 
+    weights = counts * min(_MOST_EVIDENCE / len(z), 1)
+
     def total(values: np.ndarray) -> np.ndarray:
-        return (values @ counts)[..., None]
+        return (values @ weights)[..., None]
 
     # Axes: the share, the tails of the untied, the bin.
     share, df = TIED_SHARES[:, None, None], _OTHERS_DF[:, None]

@@ -10,9 +10,7 @@ from screening.report.page import words
 from screening.screen.screen import Screen
 
 if TYPE_CHECKING:
-    from screening.planning.designs import Designs
-    from screening.planning.picks import Picks
-    from screening.planning.plan import Plan
+    from screening.planning.results import Designs, Picks, Plan
 
 
 def pick_sentences(screen: Screen, picks: "Picks") -> list[str]:

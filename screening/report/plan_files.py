@@ -12,7 +12,7 @@ import pandas as pd
 import yaml
 
 from screening.errors import ScreenError
-from screening.planning.plan import Plan
+from screening.planning.results import Plan
 from screening.reading.plates import read_plates
 from screening.reading.roles import NONE
 from screening.reading.wells import PLATE_SHAPES, ROW_NAMES
@@ -93,7 +93,8 @@ def _join_tables(plan: Plan, folder: Path) -> tuple[dict[str, Any], str]:
         wells = wells.assign(library=wells["candidate"].map(libraries).astype(str).fillna(""))
         return wells[list(_ROLES)].rename(columns=_ROLES).assign(**{value: readings})
 
-    described = table(first, reading).join(screen.readings.annotations, on="Candidate", rsuffix="_input")
+    taken = {name: f"{name}_input" for name in (*_ROLES.values(), value)}
+    described = table(first, reading).join(screen.readings.annotations.rename(columns=taken), on="Candidate")
     write_workbook({FIRST_ROUND: described}, folder / "round-one.xlsx")
     write_workbook(
         {"Retest": table(plan.layout().query("role != 'blank'"), np.nan)}, folder / "readings.xlsx"

@@ -1,0 +1,152 @@
+"""What planning hands back. A cached result opens without the samplers."""
+
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from screening.planning.guess import Guess
+from screening.screen.screen import Screen
+from screening.settings.settings import Settings
+
+
+@dataclass(frozen=True, eq=False)
+class Picks:
+    """A decision for each candidate.
+
+    Attributes:
+        settings: The settings used, among them `budget`, `false_picks` and `margin`.
+        tolerated: The share of false picks that the list keeps to; None under a budget alone.
+        stands_out: Whether any candidate is likely enough to beat the reference, if only on one well.
+        expected_false: How many of those that advance are expected not to beat the reference by the margin.
+        expected_effect: Their mean effect, on the analysis scale. Missing if none advances.
+        effect_interval: The interval of that mean.
+    """
+
+    settings: Settings
+    tolerated: float | None
+    stands_out: bool
+    expected_false: float
+    expected_effect: float
+    effect_interval: tuple[float, float]
+    _table: pd.DataFrame = field(repr=False)
+
+    def table(self) -> pd.DataFrame:
+        """`candidate`, `decision`, `reason`, `effect`, `p_false`, `p_tie` and `wells`, best effect first."""
+        return self._table.copy()
+
+    @property
+    def advance(self) -> list[str]:
+        return self._named("advance")
+
+    @property
+    def retest(self) -> list[str]:
+        return self._named("retest")
+
+    @property
+    def drop(self) -> list[str]:
+        return self._named("drop")
+
+    @property
+    def expected_gain(self) -> float:
+        """`expected_effect`, with the sign that makes better positive."""
+        return self.settings.sign * self.expected_effect
+
+    @property
+    def expected_false_share(self) -> float:
+        return self.expected_false / max(len(self.advance), 1)
+
+    def _named(self, decision: str) -> list[str]:
+        return self._table.loc[self._table["decision"] == decision, "candidate"].tolist()
+
+    def __repr__(self) -> str:
+        counts = f"advance {len(self.advance):,}, retest {len(self.retest):,}, drop {len(self.drop):,}"
+        if not self.advance:
+            return f"<Picks: {counts}{'' if self.stands_out else '; nothing stands out'}>"
+        return f"<Picks: {counts}; expect {self.expected_false:.2g} false, gain {self.expected_gain:.3g}>"
+
+    def _repr_html_(self) -> str:
+        return self._table.head(self.settings.places).to_html(index=False, float_format="{:.3g}".format)
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """A second round. Without replication its three forecasts are missing.
+
+    Attributes:
+        screen: The first round.
+        settings: The settings used.
+        places: How many final picks it aims for.
+        plate: Wells on each plate.
+        improvement: The expected rise in the mean gain of those picks, on the analysis scale.
+        found_now, found_after: How many of the true best `places` the leaders are expected to hold.
+    """
+
+    screen: Screen
+    settings: Settings
+    places: int
+    plate: int
+    improvement: float
+    found_now: float
+    found_after: float
+    _table: pd.DataFrame = field(repr=False)
+    _layout: pd.DataFrame = field(repr=False)
+
+    def table(self) -> pd.DataFrame:
+        """A row for each candidate to retest, best first: `wells`, `rank`, `effect`, `sd` and `why`."""
+        return self._table.copy()
+
+    def layout(self) -> pd.DataFrame:
+        """A row for each well: `plate`, `batch`, `replicate`, `well`, `candidate`, `role` and `library`."""
+        return self._layout.copy()
+
+    @property
+    def wells(self) -> int:
+        return len(self._layout)
+
+    @property
+    def batches(self) -> int:
+        return self._layout["batch"].nunique()
+
+    @property
+    def plates(self) -> int:
+        return self._layout["plate"].nunique()
+
+    def __repr__(self) -> str:
+        return f"<Plan: {len(self._table):,} candidates, {self.wells:,} wells, {self.plates:,} plates>"
+
+    def _repr_html_(self) -> str:
+        return self._table.to_html(index=False, float_format="{:.3g}".format, max_rows=60)
+
+
+@dataclass(frozen=True, eq=False)
+class Designs:
+    """Layouts of the same cost, compared on the same simulated truths.
+
+    Attributes:
+        guess: The sizes of variation that were assumed.
+        screens: How many screens were simulated for each layout.
+    """
+
+    candidates: int
+    wells: int
+    top: int
+    guess: Guess
+    screens: int
+    _table: pd.DataFrame = field(repr=False)
+
+    def table(self) -> pd.DataFrame:
+        """A row for each layout, the baseline first. The page on decisions defines each column."""
+        return self._table.copy()
+
+    @property
+    def best(self) -> str:
+        """The layout that finds most, unless its lead over the baseline is within Monte Carlo error."""
+        leader = self._table.loc[self._table["found"].idxmax()]
+        # Three errors and not two, since the leader is the luckiest of about ten.
+        return leader["design"] if leader["change"] > 3 * leader["change_se"] else self._table["design"][0]
+
+    def __repr__(self) -> str:
+        return self._table.to_string(index=False, float_format="{:.3f}".format)
+
+    def _repr_html_(self) -> str:
+        return self._table.to_html(index=False, float_format="{:.3f}".format)

@@ -1,0 +1,129 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import screening as sc
+from screening.analysis.results import candidate_table
+from screening.planning.picks import DISAGREE, ONE_WELL, UNLINKED, within_share
+from screening.planning.ties import tie_probability
+
+
+def scaled(screen, rows, factor):
+    wells = screen.wells
+    return screen.with_wells(wells.assign(value=wells["value"] * np.where(rows, factor, 1)))
+
+
+def decided(picks):
+    return picks.table().set_index("candidate")
+
+
+@given(st.lists(st.floats(0, 1), min_size=1, max_size=30), st.floats(0.01, 0.5))
+def test_the_list_is_the_longest_within_the_share(chances, share):
+    p = np.array(chances)
+    kept = within_share(p, share, np.ones(len(p), bool))
+    assert p[kept].sum() <= share * kept.sum() + 1e-12
+    if (rest := p[~kept & (p <= 0.5)]).size:
+        assert p[kept].sum() + rest.min() > share * (kept.sum() + 1) - 1e-12
+
+
+def test_figures_match_the_draws_and_the_truth(noisy):
+    simulation, fit = noisy
+    picks = sc.pick(fit, budget=7, margin=0.05)
+    draws = fit.effects.sel(candidate=picks.advance)
+    assert len(picks.advance) == 7
+    assert picks.advance == fit.effects.mean(("chain", "draw")).to_series().nlargest(7).index.tolist()
+    assert picks.expected_gain == pytest.approx(float(draws.mean()), abs=1e-4)
+    assert picks.expected_false >= float((draws <= np.log(1.05)).sum("candidate").mean())
+    assert picks.effect_interval[0] < simulation.truth[picks.advance].mean() < picks.effect_interval[1]
+
+
+def test_stricter_settings_give_shorter_lists(noisy):
+    usual = sc.pick(noisy[1])
+    assert 0 < usual.expected_false_share <= 0.1
+    for settings in ({"false_picks": 0.03}, {"margin": 0.1}, {"budget": 5, "false_picks": 0.1}):
+        assert set() < set(sc.pick(noisy[1], **settings).advance) < set(usual.advance)
+
+
+def test_lower_is_better_mirrors_higher(noisy):
+    fit = noisy[1]
+    mirrored = [name for name in fit.posterior if name == "baseline" or name.endswith("effect")]
+    mirror = replace(
+        fit,
+        screen=fit.screen.with_wells(fit.screen.wells.assign(value=1 / fit.screen.wells["value"])),
+        posterior=fit.posterior.assign({name: -fit.posterior[name] for name in mirrored}),
+    )
+    lower, higher = sc.pick(mirror, better="lower", budget=10), sc.pick(fit, budget=10)
+    assert (lower.advance, lower.retest) == (higher.advance, higher.retest)
+    assert lower.expected_effect == pytest.approx(-higher.expected_effect)
+
+
+def test_an_unlucky_control_makes_no_winners():
+    screen = sc.simulate(candidate_sd=0, seed=0).screen
+    fit = sc.fit(scaled(screen, screen.wells["candidate"] == "Control", 0.96))
+    assert sc.rank(fit).table()["p_beats_control"].max() > 0.9
+    for picks in (sc.pick(fit), sc.pick(fit, budget=10)):
+        assert not picks.stands_out and not picks.advance and len(picks.retest) <= 10
+
+
+def test_a_library_that_truly_beats_the_control_advances():
+    screen = sc.simulate(candidate_sd=0, seed=0).screen
+    assert len(sc.pick(sc.fit(scaled(screen, screen.wells["candidate"] == "Control", 0.6))).advance) == 94
+
+
+@pytest.mark.parametrize("count", [100, 100_000])
+def test_ties_are_found_at_any_size(count):
+    rng = np.random.default_rng(0)
+    z = rng.normal(1.2, 1, count)
+    # The control reads two of its errors low, and still no candidate is sure enough to be picked.
+    assert tie_probability(z, 0.6, np.ones(1)).min() > 0.1
+    assert tie_probability(np.r_[z, 9], 0.6, np.ones(1))[-1] < 0.05
+    assert tie_probability(4 * z, 0.6, np.ones(1)).mean() < 0.03
+
+
+def test_tie_probability_matches_bayes_rule_under_the_true_mixture():
+    rng = np.random.default_rng(1)
+    z = np.r_[rng.normal(0, 1, 7000), rng.normal(4, 2, 3000)]
+    tied, other = 0.7 * np.exp(-(z**2) / 2), 0.3 * np.exp(-((z - 4) ** 2) / 8) / 2
+    assert np.abs(tie_probability(z, 0.3, np.ones(1)) - tied / (tied + other)).mean() < 0.02
+
+
+def test_a_pick_on_one_well_is_a_retest():
+    screen = sc.simulate(hits=0.1, control_wells=4, seed=4).screen
+    wells = screen.wells.copy()
+    control = wells.query("candidate == 'Control' and batch == 'Exp_1'").groupby("replicate")["value"].mean()
+    folds = {"Protein_1": [8, np.nan], "Protein_2": [8, 1.06], "Protein_3": [8, 8], "Protein_4": [8, 4]}
+    for name, fold in folds.items():
+        wells.loc[wells["candidate"] == name, "value"] = control.to_numpy() * fold
+    table = decided(sc.pick(sc.fit(screen.with_wells(wells.dropna(subset="value"))))).loc[list(folds)]
+    assert table["reason"].tolist()[:2] == [ONE_WELL, DISAGREE]
+    assert table["decision"].tolist() == ["retest", "retest", "advance", "advance"]
+
+
+def test_a_hit_in_an_unlinked_batch_is_a_retest():
+    screen = sc.simulate(seed=5).screen
+    screen = scaled(screen, screen.wells["candidate"] == "Protein_90", 10)
+    wells = screen.wells
+    cut = (wells["batch"] == "Exp_3") & ~wells["candidate"].str.startswith("Protein")
+    table = decided(sc.pick(sc.fit(screen.with_wells(wells[~cut]))))
+    assert table["reason"]["Protein_90"] == UNLINKED
+    assert "advance" not in table["decision"][wells["candidate"][(wells["batch"] == "Exp_3") & ~cut]].tolist()
+
+
+def test_without_replication_nothing_advances(unreplicated, noisy):
+    picks = sc.pick(unreplicated, budget=4)
+    assert (picks.advance, len(picks.retest)) == ([], 12)
+    with pytest.raises(sc.ScreenError, match="give its fit"):
+        sc.pick(noisy[0].screen)
+
+
+def test_decisions_reach_the_table_without_a_second_fit(noisy, monkeypatch):
+    table = noisy[0].table
+    table = table.assign(decision="mine " + table["Protein"])
+    candidate_table(sc.analyze(table, control="Control"))
+    monkeypatch.setattr("screening.models.fitting.fit", lambda *_: pytest.fail("fitted again"))
+    rows = candidate_table(sc.analyze(table, control="Control", budget=3, margin=0.1, false_picks=0.2))
+    assert rows["decision"].tolist()[:3] == ["advance"] * 3 and (rows["decision"] == "advance").sum() == 3
+    assert (rows["decision_input"] == "mine " + rows["candidate"]).all()
