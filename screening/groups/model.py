@@ -31,7 +31,9 @@ INDICES = ("y_design", "limit_design")
 def normal_equivalent(t: Any, df: Any) -> Any:
     """Wallace's normal deviate with the tail area of Student's `t`, whose own is slow to differentiate."""
     square = t**2 + 1e-12
-    return (8 * df + 1) / (8 * df + 3) * t * (df * np.log1p(square / df) / square) ** 0.5
+    rough = df * np.log1p(square / df)
+    fading = 1 - np.exp(-((0.184 * (8 * df + 3)) ** 2) / (df * rough))
+    return (1 - 2 * fading**0.5 / (8 * df + 3)) * t * (rough / square) ** 0.5
 
 
 def build(data: dict[str, Any]) -> pm.Model:

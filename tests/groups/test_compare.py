@@ -183,7 +183,7 @@ def test_refusals_give_the_remedy(options, arguments, message):
 @given(st.floats(-30, 30), st.floats(2, 1000))
 def test_the_censored_tail_area_is_students(t, df):
     exact = stats.t.logcdf(t, df)
-    assert stats.norm.logcdf(normal_equivalent(t, df)) == pytest.approx(exact, rel=0.03, abs=0.005)
+    assert stats.norm.logcdf(normal_equivalent(t, df)) == pytest.approx(exact, rel=0.01, abs=0.005)
 
 
 def test_highest_density_of_an_exponential_starts_at_zero():
