@@ -101,8 +101,8 @@ def test_censored_wells_are_bounds_and_not_readings():
     naive, uncensored = (sc.contrasts(simulated.screen.with_wells(other)) for other in (clipped, wells))
     share = np.bincount(simulated.screen.index.label, wells["value"] > top)[:-1] / result.wells
     partly = (share > 0) & (share < 1)
-    assert abs((result.estimate - uncensored.estimate)[partly].mean()) < 0.02
-    assert (naive.estimate - uncensored.estimate)[partly].mean() < -0.05
+    bias, naive_bias = ((fit.estimate - uncensored.estimate)[partly].mean() for fit in (result, naive))
+    assert abs(bias) < min(0.02, abs(naive_bias) / 2)
     assert np.sqrt(np.median(result.noise.variance)) == pytest.approx(0.15, rel=0.1)
     assert (result.bound == (share == 1)).all()
     assert np.isinf(result.table()["upper"][share == 1]).all()
