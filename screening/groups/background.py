@@ -11,7 +11,7 @@ import numpy as np
 from scipy.sparse import block_array, csc_array, csr_array, diags_array, hstack
 from scipy.sparse.linalg import SuperLU, splu
 
-from screening.screen.design import _residual_df as residual_df
+from screening.screen.design import residual_df as residual_df
 from screening.screen.indices import group_mean, group_median
 from screening.screen.screen import Screen
 

@@ -4,9 +4,14 @@
 
 f and g come from the scatter of replicates before the screen model is fitted, much as voom's weights do.
 f is convex, as a noise floor and counting noise both are. Each is zero unless the replicates demand it.
+
+For most cells the level is read off the data. That would be wrong for a candidate far out on the curve with
+few wells: were it ordinary, its noise would be ordinary too, so it must not be dismissed as noisy. These
+*followers* take f at their level as it is sampled.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import nnls
@@ -19,6 +24,8 @@ BOUNDS = (0.2, 20.0)
 TAILS = 4.0  # Degrees of freedom of the t that keeps bad wells from steering the fit.
 MOST_DF = 8.0  # No single much-repeated control may outvote the candidates.
 EVIDENCE = 9.0  # The chi-squared gain, three standard errors, that f or g must earn.
+FOLLOWER_WELLS = 6
+FOLLOWER_CHANGE = 0.25  # How far shrinkage must be able to move log noise for the level to be sampled.
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +57,48 @@ class NoiseProfile:
     @property
     def follows_batch(self) -> bool:
         return bool(np.ptp(self.batch) > 0)
+
+
+class Followers(NamedTuple):
+    """What the engines need to let noise follow a sampled level, in units of the readout's spread.
+
+    Attributes:
+        label: Shape (labels,). Which labels are followers.
+        level: Shape (cells,). The level that the data suggest.
+        origin: Shape (cells,). The level of a cell whose own effect and preparation are zero.
+        batch: Shape (cells,). g of the cell's batch.
+        knots, curve: f.
+    """
+
+    label: np.ndarray
+    level: np.ndarray
+    origin: np.ndarray
+    batch: np.ndarray
+    knots: np.ndarray
+    curve: np.ndarray
+
+
+def find_followers(noise: NoiseProfile, index: Indices, spread: float) -> Followers:
+    """The candidates for which shrinkage towards their library could change the size of the noise."""
+    follows, origin = np.zeros(index.n_labels, bool), np.zeros(index.n_cells)
+    if noise.follows_level:
+        library = np.r_[index.library, np.full(index.n_labels - index.n_candidates, -1)][index.cell_label]
+        peers = np.unique(library * index.n_batches + index.cell_batch, return_inverse=True)[1]
+        origin = group_median(noise.level, peers)[peers]
+        wells, away = np.bincount(index.label)[index.cell_label], noise.level - origin
+        relative = noise.relative(noise.level, index.cell_batch)
+        core, error = (1.48 * np.median(np.abs(away))) ** 2, (noise.typical * relative) ** 2 / wells
+        shrunk = noise.relative(origin + away * core / (core + error), index.cell_batch)
+        changes = (np.abs(np.log(shrunk / relative)) > FOLLOWER_CHANGE) & (wells <= FOLLOWER_WELLS)
+        follows[index.cell_label[changes & (library >= 0)]] = True
+    parts = (
+        noise.level / spread,
+        origin / spread,
+        noise.batch[index.cell_batch],
+        noise.knots / spread,
+        noise.curve,
+    )
+    return Followers(follows, *(np.round(part, 6) for part in parts))
 
 
 def profile_noise(y: np.ndarray, observed: np.ndarray, index: Indices, *, constant: bool) -> NoiseProfile:

@@ -6,7 +6,6 @@ import pandas as pd
 from screening.errors import ScreenError
 from screening.models.priors import SPOILED_SHARE, SPOILED_VARIANCE
 from screening.models.result import Fit
-from screening.screen.indices import group_mean
 
 OUTLIER_Z = 5.0
 _WELLS_AT_ONCE = 20_000
@@ -88,6 +87,7 @@ def _expect(fit: Fit, wells: pd.DataFrame, rng: np.random.Generator) -> tuple[np
         spoiled = (rng.random(fresh.shape) < SPOILED_SHARE) & ("noise_df" in fit.posterior)
         fresh[spoiled] = SPOILED_VARIANCE**0.5 * rng.standard_t(3, spoiled.sum())
         expected[:, cell < 0] += spread * fresh[:, which]
+    level = expected - _subdraws(fit, "baseline", run) - fit.batch_medians[index.run_batch[run]]
     if "edge_effect" in fit.posterior:
         row, column = wells["row"].to_numpy(), wells["column"].to_numpy()
         known = (row >= 0) & (row <= index.row.max()) & (column <= index.column.max())
@@ -95,5 +95,4 @@ def _expect(fit: Fit, wells: pd.DataFrame, rng: np.random.Generator) -> tuple[np
             fit, "column_effect", column[known]
         )
         expected += _subdraws(fit, "edge_effect")[:, None] * index.on_edge(row, column)
-    level = np.where(cell < 0, group_mean(fit.noise.level, index.cell_label)[label], fit.noise.level[cell])
     return expected, scale[:, -1:] * fit.noise.relative(level, index.run_batch[run])

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from screening.errors import ScreenError
-from screening.models.noise import NoiseProfile, profile_noise
+from screening.models.noise import Followers, NoiseProfile, find_followers, profile_noise
 from screening.screen.indices import Indices
 from screening.screen.screen import Screen
 
@@ -20,13 +20,14 @@ class Problem:
     Attributes:
         y: Shape (wells,). (reading - centre) / spread; for a censored well, its limit.
         censored: Shape (wells,). -1 where the truth is below `y`, 1 where it is above.
-        relative_noise: Shape (wells,). Each well's noise as a multiple of sigma.
+        relative_noise: Shape (wells,). Each well's noise as a multiple of sigma, unless its label follows.
         least_noise: A floor under sigma: rounded readings that tie do not show that there is no noise.
     """
 
     y: np.ndarray
     censored: np.ndarray
     relative_noise: np.ndarray
+    followers: Followers
     index: Indices
     terms: tuple[str, ...]
     student: bool
@@ -50,6 +51,7 @@ class Problem:
             y=y,
             censored=censored,
             relative_noise=np.round(noise.relative(noise.level, index.cell_batch), 6)[index.cell],
+            followers=find_followers(noise, index, spread),
             index=index,
             terms=screen.design.terms,
             student=settings.tails == "student",

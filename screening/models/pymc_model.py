@@ -7,6 +7,7 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from screening.models import priors
+from screening.models.noise import BOUNDS
 from screening.models.problem import Problem
 from screening.screen.screen import Screen
 
@@ -66,7 +67,8 @@ def model_of(screen: Screen, problem: Problem) -> pm.Model:
         others = sum(part.values())
         own = _own_effects(problem, others, scale["candidate"], error_of(index.label))
         part["candidate"] = own[index.label]
-        part["noise"] = _likelihood(problem, others + part["candidate"], scale["noise"])
+        relative_noise = _relative_noise(problem, part["candidate"] + part["candidate:batch"])
+        part["noise"] = _likelihood(problem, others + part["candidate"], scale["noise"] * relative_noise)
 
         level = library + own
         reference = level[count] if screen.controls else pt.median(level)
@@ -147,9 +149,20 @@ def _own_effects(problem: Problem, others: Any, scale: Any, error: np.ndarray) -
     return reading - surroundings
 
 
-def _likelihood(problem: Problem, expected: Any, sigma: Any) -> Any:
+def _relative_noise(problem: Problem, own: Any) -> Any:
+    """Each well's noise over sigma. A follower's depends on `own`, its effect plus its preparation."""
+    followers, index = problem.followers, problem.index
+    wells = np.flatnonzero(followers.label[index.label])
+    if len(wells) == 0:
+        return problem.relative_noise
+    level, widths = followers.origin[index.cell[wells]] + own[wells], np.diff(followers.knots)
+    passed = pt.clip((level[:, None] - followers.knots[:-1]) / np.maximum(widths, 1e-9), 0, 1)
+    height = followers.curve[0] + passed @ np.diff(followers.curve) + followers.batch[index.cell[wells]]
+    return pt.as_tensor(problem.relative_noise)[wells].set(pt.clip(pt.exp(height), *BOUNDS))
+
+
+def _likelihood(problem: Problem, expected: Any, scale: Any) -> Any:
     """Tie the readings to `expected`, and return the misses that were seen."""
-    scale = sigma * problem.relative_noise
     family: Any = pm.Normal
     tails = {}
     if problem.student:

@@ -1,12 +1,14 @@
 """A fitted screen."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from screening.models.noise import NoiseProfile
+from screening.screen.indices import group_median
 from screening.screen.screen import Screen
 
 BIOLOGY = ("library", "candidate")
@@ -58,6 +60,15 @@ class Fit:
     def biology(self) -> xr.DataArray:
         """(chain, draw): the share that belongs to the candidates and their libraries."""
         return self.shares.sel(source=self.shares["source"].isin(BIOLOGY)).sum("source").rename("biology")
+
+    @cached_property
+    def batch_medians(self) -> np.ndarray:
+        """Shape (batches,): the effect of each batch's median well, from which `noise` counts levels."""
+        parts = (
+            self.posterior[name].to_numpy().mean(axis=(0, 1), dtype=float)
+            for name in ("effect", "control_effect")
+        )
+        return group_median(np.concatenate(list(parts))[self.screen.index.label], self.screen.index.batch)
 
     @property
     def converged(self) -> bool:

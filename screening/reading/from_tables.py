@@ -163,7 +163,7 @@ def _part(
         for role in ("candidate", "batch", "replicate", "library", "well")
         if role in columns
     }
-    named = ~_is_summary(table) if sheet else np.ones(len(table), bool)
+    named = ~is_summary(table) if sheet else np.ones(len(table), bool)
     notes = (
         []
         if named.all()
@@ -241,7 +241,7 @@ def _without_words(column: pd.Series, named: np.ndarray) -> pd.Series:
     return column.where(named | column.str.fullmatch(f"(?i:{READING.pattern})"), "")
 
 
-def _is_summary(table: pd.DataFrame) -> np.ndarray:
+def is_summary(table: pd.DataFrame) -> np.ndarray:
     """Rows at the foot that start with a word such as Total or Mean, which no row above them has."""
     words: list[str] = []
     for at in range(len(table) - 1, max(len(table) - 9, 0), -1):

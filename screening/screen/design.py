@@ -51,7 +51,7 @@ class Design:
 def describe_design(index: Indices, position: str = "auto") -> Design:
     """Count the degrees of freedom that each term would have, and keep the terms that have some."""
     n_components, component = _components(index.cell_batch, index.cell_label)
-    within_cells = _residual_df(index.run, index.cell)
+    within_cells = residual_df(index.run, index.cell)
     between_cells = index.n_cells - index.n_labels - index.n_batches + n_components
     dropped, caveats = {}, {}
     if index.n_batches == 1:
@@ -81,7 +81,7 @@ def describe_design(index: Indices, position: str = "auto") -> Design:
         terms=tuple(term for term in TERMS if term not in dropped),
         dropped=dropped,
         caveats=caveats,
-        noise_df=_residual_df(index.run, index.label) if "candidate:batch" in dropped else within_cells,
+        noise_df=residual_df(index.run, index.label) if "candidate:batch" in dropped else within_cells,
         component=component,
         linked=_main_group(index, component),
         bridges=np.flatnonzero(spans > 1),
@@ -98,7 +98,7 @@ def _components(left: np.ndarray, right: np.ndarray) -> tuple[int, np.ndarray]:
     return count, part[:n_left]
 
 
-def _residual_df(left: np.ndarray, right: np.ndarray) -> int:
+def residual_df(left: np.ndarray, right: np.ndarray) -> int:
     """Degrees of freedom left by an additive fit of two factors."""
     return int(len(left) - (left.max() + 1) - (right.max() + 1) + _components(left, right)[0])
 

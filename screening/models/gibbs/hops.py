@@ -10,9 +10,9 @@ import numpy as np
 
 from screening.compiled import inlined, kernel
 from screening.models.gibbs.layout import CANDIDATE, CELL, NOISE, STANDOUT, Wells
-from screening.models.gibbs.standouts import normal_density, standout_density
+from screening.models.gibbs.standouts import log_mixture, preparation_prior
 from screening.models.gibbs.state import State
-from screening.models.priors import CONTROL_SD, SPOILED_SHARE, SPOILED_VARIANCE
+from screening.models.priors import CONTROL_SD
 
 DISAGREEMENT = 16.0  # Squared distance, in units of noise, past which a second mode may exist.
 
@@ -38,8 +38,10 @@ def hop_between_modes(wells: Wells, state: State, rng: np.random.Generator) -> N
         state.effect,
         state.preparation,
     )
-    standout_share, added = state.tails[1], state.variance[STANDOUT]
+    standout_share, added, follows = state.tails[1], state.variance[STANDOUT], wells.follows
     for label in range(len(effect)):
+        if follows[label]:
+            continue
         first, last = label_start[label], label_start[label + 1]
         ranked = label < wells.candidates
         variance, share = (candidate, standout_share) if ranked else (CONTROL_SD**2, 0.0)
@@ -53,8 +55,7 @@ def hop_between_modes(wells: Wells, state: State, rng: np.random.Generator) -> N
             )
         if cell_variance == 0 or (last - first == 1 and not hidden):
             continue
-        spoiled = SPOILED_SHARE if last - first > 1 and standout_share > 0 else 0.0
-        cell_prior = (cell_variance, spoiled, (SPOILED_VARIANCE - 1) * cell_variance)
+        cell_prior = preparation_prior(cell_variance, last - first > 1 and standout_share > 0)
         for cell in range(first, last):
             start, stop, own = cell_start[cell], cell_start[cell + 1], preparation[cell]
             gap, distance, hidden = _survey(
@@ -105,7 +106,7 @@ def _hop(
     hidden: bool,
     rng: np.random.Generator,
 ) -> float:
-    """Try each jump on an effect, and return its new value. `prior` is as for `_prior_gain`.
+    """Try each jump on an effect, and return its new value. `prior` is as for `log_mixture`.
 
     On the last jump censored readings move too, or a candidate wholly below detection would only creep.
     """
@@ -117,7 +118,7 @@ def _hop(
         if size == 0:
             continue
         jump = size if rng.random() < 0.5 else -size
-        log_ratio = _prior_gain(value**2, (value + jump) ** 2, *prior)
+        log_ratio = log_mixture((value + jump) ** 2, *prior) - log_mixture(value**2, *prior)
         for well in range(start, stop):
             if not (carried and censored[well]):
                 scale = precision[well] / noise
@@ -134,15 +135,6 @@ def _hop(
                 else:
                     y[well] += jump
     return value
-
-
-@inlined
-def _prior_gain(before: float, after: float, variance: float, share: float, added: float) -> float:
-    if share == 0:
-        return 0.5 * (before - after) / variance
-    old = (1 - share) * normal_density(before, variance) + share * standout_density(before, variance + added)
-    new = (1 - share) * normal_density(after, variance) + share * standout_density(after, variance + added)
-    return math.log(new / old)
 
 
 @inlined

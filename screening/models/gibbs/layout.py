@@ -40,6 +40,12 @@ class Wells(NamedTuple):
     label_start: np.ndarray  # (labels + 1,) into cells
     library: np.ndarray  # (labels,) node or NONE
     hub: np.ndarray  # (labels,) node or NONE
+    follows: np.ndarray  # This and the next five are `Followers`.
+    level: np.ndarray
+    origin: np.ndarray
+    batch_noise: np.ndarray
+    knots: np.ndarray
+    curve: np.ndarray
     singles: int
     candidates: int
 
@@ -65,7 +71,7 @@ class Outputs(NamedTuple):
 
 
 def arrange(problem: Problem) -> tuple[Wells, Nodes, Outputs]:
-    index, y = problem.index, problem.y
+    index, y, followers = problem.index, problem.y, problem.followers
     span = np.bincount(index.cell_label)
     hubs = span > HUB_SPAN
     hubs &= hubs.sum() <= 2 * index.n_batches
@@ -92,6 +98,12 @@ def arrange(problem: Problem) -> tuple[Wells, Nodes, Outputs]:
         label_start=_starts(span[label_order]),
         library=tree.library[label_order].astype(np.int32),
         hub=tree.hub[label_order].astype(np.int32),
+        follows=followers.label[label_order],
+        level=followers.level[cell_order],
+        origin=followers.origin[cell_order],
+        batch_noise=followers.batch[cell_order],
+        knots=followers.knots,
+        curve=followers.curve,
         singles=int((span[: index.n_candidates] == 1).sum()),
         candidates=index.n_candidates,
     )

@@ -11,6 +11,8 @@ from screening.models.gibbs.metropolis import accept, log_prior, propose, sum_of
 from screening.models.gibbs.state import TRADE, Prior, State
 from screening.models.priors import CONTROL_SD
 
+EXACT = 1e-7  # The variance, over sigma^2, that stands for none.
+
 
 class Cells(NamedTuple):
     """What the wells say: each cell's weighted mean, its variance over sigma^2, and the scatter within."""
@@ -75,6 +77,7 @@ def _summarise(wells: Wells, state: State) -> Cells:
     node, residual, weight, y = state.node, state.residual, state.weight, state.y
     count = len(cell_start) - 1
     mean, variance, scatter = np.empty(count), np.empty(count), 0.0
+    follows, effect, preparation, df = wells.follows, state.effect, state.preparation, len(y) - count
     for label in range(len(library)):
         shared = 0.0 if library[label] == NONE else node[library[label]]
         for cell in range(label_start[label], label_start[label + 1]):
@@ -91,11 +94,19 @@ def _summarise(wells: Wells, state: State) -> Cells:
             variance[cell] = 1 / total
             mean[cell] = weighted * variance[cell]
             scatter += squares - weighted * mean[cell]
+            if follows[label]:
+                # Its total is held: that is an exact reading, and its wells' distance from it is scatter.
+                held = effect[label] + preparation[cell]
+                scatter += total * (mean[cell] - held) ** 2
+                # Without preparations a label's cells have one total, which must count once.
+                counts = state.variance[CELL] > 0 or cell == label_start[label]
+                mean[cell], variance[cell] = held, EXACT if counts else 1 / EXACT
+                df += counts
     return Cells(
         mean,
         variance,
         scatter,
-        len(y) - count,
+        df,
         label_start,
         state.stretch,
         state.extra,

@@ -86,7 +86,12 @@ def _schur_complement(wells: Wells, nodes: Nodes, state: State) -> tuple[np.ndar
     )
     inverse_noise, cell_variance = 1 / state.variance[NOISE], state.variance[CELL]
     candidate_variance, added, extra = state.variance[CANDIDATE], state.variance[STANDOUT], state.extra
-    cell_stretch = state.cell_stretch
+    cell_stretch, follows, effect, preparation = (
+        state.cell_stretch,
+        wells.follows,
+        state.effect,
+        state.preparation,
+    )
     for label in range(len(hubs)):
         own = (
             candidate_variance * stretch[label] + added * extra[label]
@@ -100,10 +105,11 @@ def _schur_complement(wells: Wells, nodes: Nodes, state: State) -> tuple[np.ndar
         label_size, label_weight, label_sum = 0, 0.0, 0.0
         for cell in range(label_start[label], label_start[label + 1]):
             cell_size, cell_weight, cell_sum = 0, 0.0, 0.0
+            held = effect[label] + preparation[cell] if follows[label] else 0.0
             for well in range(cell_start[cell], cell_start[cell + 1]):
                 weight = weights[well] * inverse_noise
                 cell_weight += weight
-                cell_sum += weight * y[well]
+                cell_sum += weight * (y[well] - held)
                 size = 0
                 for slot in range(slots + 1):
                     i = well_nodes[well, slot] if slot < slots else group
@@ -113,9 +119,11 @@ def _schur_complement(wells: Wells, nodes: Nodes, state: State) -> tuple[np.ndar
                     size += 1
                     for other in range(size):
                         precision[_entry(row, i, in_well[other])] += weight
-                    shift[np.uint64(i)] += weight * y[well]
+                    shift[np.uint64(i)] += weight * (y[well] - held)
                     cell_size = _gather(cell_row, in_cell, cell_size, i, weight)
             variance = cell_variance + own if one_cell else cell_variance * cell_stretch[cell]
+            if follows[label]:
+                variance, own = 0.0, 0.0
             kept = 1 / (1 + variance * cell_weight)
             if own > 0 and not one_cell:
                 label_weight += kept * cell_weight

@@ -22,6 +22,22 @@ def standout_density(square: float, variance: float) -> float:
     return 2 / (math.pi * math.sqrt(3 * variance)) / (1 + square / (3 * variance)) ** 2
 
 
+@inlined
+def log_mixture(square: float, variance: float, share: float, added: float) -> float:
+    """The log density, up to a constant, of a normal core and a `share` of t's with `added` variance."""
+    if share == 0:
+        return -0.5 * square / variance
+    return math.log(
+        (1 - share) * normal_density(square, variance) + share * standout_density(square, variance + added)
+    )
+
+
+@inlined
+def preparation_prior(variance: float, can_spoil: bool) -> tuple[float, float, float]:
+    """The last three arguments of `log_mixture` for a preparation."""
+    return variance, SPOILED_SHARE if can_spoil else 0.0, (SPOILED_VARIANCE - 1) * variance
+
+
 @kernel
 def update_standouts(candidates: int, state: State, tuning: float, rng: np.random.Generator) -> None:
     effect, stretch, extra, step, core = (

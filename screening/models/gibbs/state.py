@@ -31,7 +31,8 @@ class State(NamedTuple):
     preparation: np.ndarray  # By cell.
     cell_stretch: np.ndarray  # By cell. Its prior variance is this times CELL.
     y: np.ndarray  # By well, with censored readings filled in.
-    weight: np.ndarray  # By well: precision as a multiple of 1 / sigma squared.
+    precision: np.ndarray  # By well: 1 / relative noise squared.
+    weight: np.ndarray  # By well: that, times the t's mixing weight.
     residual: np.ndarray  # By well.
 
 
@@ -54,12 +55,13 @@ def starting_state(
         tails=rng.uniform((3, 0.02), (20, 0.3)) if problem.student else np.array([np.inf, 0]),
         step=np.full(STANDOUT_VARIANCE + 1, 0.5),
         node=np.zeros(len(nodes.parent)),
-        effect=np.zeros(len(wells.hub)),
+        effect=(wells.level - wells.origin)[wells.label_start[:-1]],
         stretch=np.ones(len(wells.hub)),
         extra=np.zeros(len(wells.hub)),
         preparation=np.zeros(len(wells.cell_start) - 1),
         cell_stretch=np.ones(len(wells.cell_start) - 1),
         y=wells.y.copy(),
+        precision=wells.precision.copy(),
         weight=wells.precision.copy(),
         residual=np.zeros(len(wells.y)),
     )

@@ -10,6 +10,7 @@ from screening.compiled import entry_point
 from screening.models.draws import Draws
 from screening.models.gibbs.hops import hop_between_modes
 from screening.models.gibbs.layout import Nodes, Outputs, Wells
+from screening.models.gibbs.levels import move_followers
 from screening.models.gibbs.own_effects import update_own_effects
 from screening.models.gibbs.record import record
 from screening.models.gibbs.shared_effects import update_shared_effects
@@ -40,6 +41,7 @@ def _compile(source_digest: str) -> Callable[..., str]:
             update_shared_effects(wells, nodes, prior, state, tuning, rng)
             update_own_effects(wells, prior, state, tuning, rng)
             hop_between_modes(wells, state, rng)
+            move_followers(wells, state, rng)
             if prior.student:
                 update_noise_tails(wells, prior, state, tuning, rng)
                 update_standouts(wells.candidates, state, tuning, rng)
@@ -53,5 +55,10 @@ def _compile(source_digest: str) -> Callable[..., str]:
 
 
 _here = Path(__file__).parent
-_sources = [*sorted(_here.glob("*.py")), _here.parent / "priors.py", _here.parents[1] / "compiled.py"]
+_sources = [
+    *sorted(_here.glob("*.py")),
+    _here.parent / "priors.py",
+    _here.parent / "noise.py",
+    _here.parents[1] / "compiled.py",
+]
 run_sweeps = _compile(sha256(b"".join(source.read_bytes() for source in _sources)).hexdigest())

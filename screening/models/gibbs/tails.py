@@ -15,7 +15,7 @@ from screening.models.priors import TAIL_RATE, TAIL_SHAPE
 def update_noise_tails(
     wells: Wells, prior: Prior, state: State, tuning: float, rng: np.random.Generator
 ) -> None:
-    residual, weight, precision, variance = state.residual, state.weight, wells.precision, state.variance
+    residual, weight, precision, variance = state.residual, state.weight, state.precision, state.variance
     tail, step = state.tails[0], state.step
     squares, scratch = np.empty(len(residual)), np.empty(len(residual))
     for well in range(len(residual)):
