@@ -98,7 +98,7 @@ def retest_once(case, number):
     plan = sc.plan(fit, wells, top=TOP)
 
     # The rival retest has the same batches, controls and bridges, and deals the rest evenly to the leaders.
-    plates = Plates.of(screen, wells, plan.batches, None)
+    plates = Plates.of(screen, wells, plan.batches, None, plan.contested)
     leaders = np.argsort(-fit.effects.mean(("chain", "draw")).to_numpy())[: 2 * TOP]
     evenly = np.bincount(np.resize(leaders, plates.room), minlength=len(truth))
     libraries = pd.Series(screen.libraries[screen.index.library], screen.candidates)

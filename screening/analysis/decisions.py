@@ -45,7 +45,7 @@ def retest_returns(analysis: Analysis) -> pd.DataFrame:
             round(usual_wells(analysis.screen, analysis.settings) * share) for share in (0.25, 0.5, 1, 2, 4)
         ]
         plans = [
-            plan(analysis.fit, wells) for wells in sizes if wells > 2 * len(analysis.screen.controls) + 12
+            plan(analysis.fit, wells) for wells in sizes if wells > 2 * len(analysis.screen.controls) + 16
         ]
         rows = [
             (0, 0.0, plans[0].found_now),

@@ -132,7 +132,7 @@ def _variations(baseline: Layout, wells: int, candidates: int) -> dict[str, Layo
     replicates, controls, bridges = baseline.replicates, baseline.control_wells, baseline.bridges
     changes: dict[str, dict] = {
         "one run fewer": {"replicates": replicates - 1},
-        "one replicate more": {"replicates": replicates + 1, "complete": True},
+        "fewer candidates, more replicates": {"replicates": replicates + 1, "complete": True},
         "replicates in different batches": {"split": min(replicates, baseline.batches) > 1},
         "half the batches": {"batches": (baseline.batches + 1) // 2},
         "twice the batches": {"batches": 2 * baseline.batches},

@@ -61,7 +61,7 @@ def plan(
     """
     screen = fit if isinstance(fit, Screen) else fit.screen
     wells = usual_wells(screen, screen.settings.changed(**settings)) if wells is None else wells
-    options = _plate_options(screen, wells, batches, plate)
+    _require_a_retest(screen, wells, batches)
     picks = pick(fit, **settings)
     chosen = picks.settings
     places = min(chosen.places, len(screen.candidates) - 1)
@@ -73,6 +73,8 @@ def plan(
     # Where the control is out of everyone's reach, the plan still sorts out the best of the rest.
     if not fitted or (known.gain + 2 * known.sd).max() < floor:
         floor = -np.inf
+    contested = allocation.expected_cut(known.gain, known.sd, places) < floor
+    options = _plate_options(screen, wells, batches, plate, contested)
 
     decided = picks.table().set_index("candidate").loc[screen.candidates]
     rank = np.argsort(np.argsort(-known.gain, kind="stable")) + 1
@@ -97,7 +99,7 @@ def plan(
     table = pd.DataFrame(columns)[given > 0].sort_values("rank", ignore_index=True)
     layout = options[best].lay_out(screen, given, chosen.seed)
     rise, now, after = forecast if fitted else (np.nan, np.nan, np.nan)
-    return Plan(screen, chosen, places, options[best].size, rise, now, after, table, layout)
+    return Plan(screen, chosen, places, bool(contested), options[best].size, rise, now, after, table, layout)
 
 
 def usual_wells(screen: Screen, settings: Settings) -> int:
@@ -106,15 +108,20 @@ def usual_wells(screen: Screen, settings: Settings) -> int:
     return USUAL_PLATE * min(math.ceil(wanted / USUAL_PLATE), _MOST_USUAL_PLATES)
 
 
-def _plate_options(screen: Screen, wells: int, batches: int | None, plate: int | None) -> list[Plates]:
+def _require_a_retest(screen: Screen, wells: int, batches: int | None) -> None:
     if len(screen.candidates) < 2:
         raise ScreenError("There is one candidate, so no retest can change which goes on.")
     if not (isinstance(wells, Integral) and 1 <= wells <= MOST_WELLS):
         raise ScreenError(f"A retest cannot have {wells} wells. Give a whole number up to {MOST_WELLS:,}.")
     if batches is not None and not (isinstance(batches, Integral) and 1 <= batches <= wells):
         raise ScreenError(f"{wells:,} wells cannot make {batches} batches. Give from 1 to {wells:,}.")
+
+
+def _plate_options(
+    screen: Screen, wells: int, batches: int | None, plate: int | None, contested: bool
+) -> list[Plates]:
     counts = [batches] if batches else range(1, MOST_BATCHES + 1)
-    options = [Plates.of(screen, wells, count, plate) for count in counts]
+    options = [Plates.of(screen, wells, count, plate, contested) for count in counts]
     if options[0].room < 2 * options[0].count:
         raise ScreenError(
             f"{wells:,} wells leave no room for candidates: each plate needs {len(options[0].shared)} for "

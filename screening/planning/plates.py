@@ -37,10 +37,11 @@ class Plates:
     room: int
 
     @classmethod
-    def of(cls, screen: Screen, wells: int, batches: int, size: int | None) -> Self:
+    def of(cls, screen: Screen, wells: int, batches: int, size: int | None, contested: bool = False) -> Self:
+        """`contested` says that the cut is the control itself, which then needs wells as a candidate does."""
         size, rows, columns = _usable(screen, size)
         per_batch = math.ceil(wells / batches / (len(rows) * len(columns)))
-        shared = _shared(screen, wells // (batches * per_batch))
+        shared = _shared(screen, wells // (batches * per_batch), contested)
         return cls(size, rows, columns, batches, per_batch, shared, wells - batches * per_batch * len(shared))
 
     @property
@@ -95,13 +96,13 @@ def _usable(screen: Screen, size: int | None) -> tuple[int, range, range]:
     return size or USUAL_PLATE, range(border, height - border), range(border, width - border)
 
 
-def _shared(screen: Screen, wells: int) -> pd.DataFrame:
+def _shared(screen: Screen, wells: int, contested: bool) -> pd.DataFrame:
     """The controls, bridges and blanks for a plate that holds this many wells."""
     index, count = screen.index, len(screen.candidates)
     # The best bridges are those that the first round measured in most batches, and then most often.
     known = np.lexsort((-np.bincount(index.label)[:count], -np.bincount(index.cell_label)[:count]))
     bridges = screen.candidates[known[: np.clip(wells // WELLS_FOR_A_BRIDGE, 1, MOST_BRIDGES)]]
-    reference = list(screen.controls[:1]) * max(2, round(math.sqrt(wells) / 2))
+    reference = list(screen.controls[:1]) * max(2, round(math.sqrt(wells) / (1 if contested else 2)))
     roles = {
         "control": reference + list(screen.controls[1:]),
         "bridge": bridges.tolist(),

@@ -76,6 +76,7 @@ class Plan:
         screen: The first round.
         settings: The settings used.
         places: How many final picks it aims for.
+        contested: Whether fewer than that are likely to beat the reference, which is then the cut.
         plate: Wells on each plate.
         improvement: The expected rise in the mean gain of those picks, on the analysis scale.
         found_now, found_after: How many of the true best `places` the leaders are expected to hold.
@@ -84,6 +85,7 @@ class Plan:
     screen: Screen
     settings: Settings
     places: int
+    contested: bool
     plate: int
     improvement: float
     found_now: float

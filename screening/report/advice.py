@@ -26,7 +26,7 @@ def pick_sentences(screen: Screen, picks: "Picks") -> list[str]:
     if not picks.stands_out:
         return [
             "Nothing stands out.",
-            f"Of no candidate is it sure enough that it {words.goal(screen)}.",
+            f"No candidate clearly {words.goal(screen)}.",
             f"The most that the data support is a retest of {again}." if retest else "None merits a retest.",
         ]
     if not advance:
@@ -53,19 +53,22 @@ def rule_sentence(picks: "Picks") -> str:
 
 def plan_sentences(plan: "Plan") -> list[str]:
     """What a second round would measure, and what it would buy."""
+    best = "best one" if plan.places == 1 else f"best {plan.places:,}"
+    aim = f"whether each leader {words.goal(plan.screen)}" if plan.contested else f"the {best}"
     what = (
-        f"A second round of {count(plan.wells, 'well')} is best spent on "
-        f"{count(len(plan.table()), 'candidate')}, in {count(plan.batches, 'batch')}."
+        f"To settle {aim}, a second round of {count(plan.wells, 'well')} would measure "
+        f"{count(len(plan.table()), 'candidate')} in {count(plan.batches, 'batch')}."
     )
     if np.isnan(plan.improvement):
-        return [what, "The noise is unknown, so the plan takes half of the readings’ spread for noise."]
-    best = "the best" if plan.places == 1 else f"the best {plan.places:,}"
+        return [what, "The noise is unknown, so the plan takes half of the readings’ variance for noise."]
+    if plan.contested:
+        return [what]
     if plan.found_after - plan.found_now < 0.02 * plan.places:
-        return [what, f"It would hardly change the choice of {best}."]
+        return [what, "It would hardly change which they are."]
     return [
         what,
-        f"The leaders now hold about {_tenths(plan.found_now)} of the true {best.removeprefix('the ')}"
-        f"{' one' * (plan.places == 1)}, and would then hold about {_tenths(plan.found_after)}.",
+        f"The leaders now hold about {_tenths(plan.found_now)} of the true {best}, "
+        f"and would then hold about {_tenths(plan.found_after)}.",
         f"The final picks would be better by {size(plan.screen, plan.improvement)} on average.",
     ]
 

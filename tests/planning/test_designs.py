@@ -51,7 +51,7 @@ def test_each_part_of_a_layout_does_its_own_job():
     table = sc.compare_designs(candidates=90, library_sd=0.3, screens=2000).table().set_index("design")
     assert table["change"]["no bridges"] < -3 * table["change_se"]["no bridges"]
     assert table["effect_error"]["three more control wells"] < table["effect_error"]["half the control wells"]
-    assert table["screened"]["one replicate more"] < table["screened"]["baseline"] == 90
+    assert table["screened"]["fewer candidates, more replicates"] < table["screened"]["baseline"] == 90
 
 
 def test_a_pilot_gives_its_noise_and_its_layout(noisy):

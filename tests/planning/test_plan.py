@@ -97,3 +97,10 @@ def test_without_replication_there_is_a_plan_but_no_forecast(unreplicated):
 def test_impossible_plans_are_refused(noisy, asked):
     with pytest.raises(sc.ScreenError):
         sc.plan(noisy[1], **asked)
+
+
+def test_the_control_gets_more_wells_where_it_is_the_cut(noisy):
+    few, many = (sc.plan(noisy[1], 96, batches=2, budget=budget) for budget in (10, 80))
+    controls = [(plan.layout()["role"] == "control").sum() for plan in (few, many)]
+    assert (few.contested, many.contested) == (False, True) and controls[1] >= 2 * controls[0]
+    assert many.table()["effect"].abs().max() < 0.15

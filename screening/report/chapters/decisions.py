@@ -42,8 +42,12 @@ def headline(analysis: Analysis) -> str:
 
 def finding(analysis: Analysis) -> Parts:
     yield headline(analysis)
-    if plan := retest_plan(analysis):
-        yield sentences(*advice.plan_sentences(plan))
+    chosen = picks(analysis)
+    if (plan := retest_plan(analysis)) and (chosen.advance or chosen.retest):
+        what, *forecast = advice.plan_sentences(plan)
+        # A forecast of the order is idle where there may be nothing to put in order.
+        idle = analysis.replicated and not chosen.stands_out
+        yield sentences(what, *(["It may well find that none is better."] if idle else forecast))
 
 
 def false_picks(analysis: Analysis) -> Parts:
@@ -146,7 +150,8 @@ def retest(analysis: Analysis) -> Parts:
             f"Lines are {words.level(screen)} intervals."
             if has(screen, "fit")
             else "Points are single readings.",
-            f"The dashed line is the cut below the best {plan.places:,}.",
+            f"The dashed line follows the leading {plan.places:,}.",
+            when(plan.contested, f"Too few do well enough, so {words.reference(screen)} sets the cut."),
             when(
                 len(rows) > len(busiest),
                 f"Of the {len(planned):,} in the plan, those with most wells are shown.",
@@ -162,6 +167,14 @@ def retest(analysis: Analysis) -> Parts:
             f"Of the leading {plan.places:,}, {settled:,} {words.agree(settled, 'gets', 'get')} none.",
         ),
     )
+    chosen = picks(analysis)
+    aimed_higher = has(screen, "fit") and not (chosen.settings.budget or plan.contested)
+    if aimed_higher and not set(chosen.retest) <= set(planned.index):
+        yield (
+            f"No budget is set, so this plan aims at the best {plan.places:,}, and passes over some of the "
+            f"retests in the pick list. A budget of {len(chosen.advance) + len(chosen.retest):,} would move "
+            "the cut down to them."
+        )
 
 
 def returns(analysis: Analysis) -> Parts:
