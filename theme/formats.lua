@@ -12,6 +12,13 @@ if not quarto.doc.is_format("typst") then
       image.attributes.alt = alt_text(image) or image.attributes.alt
       return image
     end,
+    -- Of what precedes a page's first section, Quarto's search reads only paragraphs and cells.
+    Div = function(div)
+      if div.classes:includes("box-finding") then
+        div.classes:insert("cell")
+        return div
+      end
+    end,
     Table = function(tbl)
       return pandoc.Div(tbl, { class = "table-scroll", tabindex = "0" })
     end,

@@ -7,15 +7,15 @@
 // A long label may break anywhere, and gains no hyphen.
 #let long-word(word) = word.clusters().map(box).join()
 #let box-title(body) = block(sticky: true, below: 0.7em, text(font: sans, size: 9pt, weight: "bold", body))
-#let tinted(colour, fill: auto) = body => block(
-  width: 100%, inset: (x: 10pt, y: 8pt), above: 1.2em, below: 1.2em, stroke: (left: 2.5pt + colour),
+#let tinted(colour, fill: auto, breakable: true) = body => block(
+  breakable: breakable, width: 100%, inset: (x: 10pt, y: 8pt), above: 1.2em, below: 1.2em, stroke: (left: 2.5pt + colour),
   fill: if fill == auto { colour.lighten(94%) } else { fill }, body,
 )
 #let box-finding = tinted(blue)
-#let box-pitfall = tinted(vermilion)
+#let box-pitfall = tinted(vermilion, breakable: false)
 #let box-alert = tinted(vermilion)
 #let box-teaching = tinted(green, fill: none)
-#let box-recap = tinted(muted)
+#let box-recap = tinted(muted, breakable: false)
 #let box-solution = tinted(rule, fill: none)
 #let screen-title(body) = block(text(font: sans, size: 13pt, weight: "bold", body))
 #let aside-line(body) = text(fill: muted, style: "italic", body)
@@ -32,7 +32,7 @@
 
 #set document(title: edition.title)
 #set text(font: ("Libertinus Serif", ..sans.slice(1)), size: 10.5pt, fill: ink, lang: "en", hyphenate: false)
-#set par(leading: 0.6em, spacing: 0.95em)
+#set par(leading: 0.6em, spacing: 1.15em)
 #set page(footer: context if counter(page).get().first() > 1 or edition.brief {
   set text(font: sans, size: 8pt, fill: muted)
   grid(columns: (1fr, 3em), align: (left, right), edition.title, counter(page).display())
@@ -56,9 +56,11 @@
 #set figure(numbering: within-chapter, gap: 0.7em)
 #show figure: set block(above: 1.3em, below: 1.3em)
 #show figure.where(kind: "quarto-float-tbl"): set block(breakable: true)
+#show figure.where(kind: "quarto-float-tbl"): set align(left)
 #show figure.caption: it => block(width: 100%, sticky: it.position == top, above: 0pt, below: 0pt,
   align(left, text(font: sans, size: 8.5pt, fill: muted, it)))
 #set table(inset: (x: 5pt, y: 4pt), stroke: (_, y) => (bottom: 0.4pt + rule))
+#show table: set align(left)
 #set table.hline(stroke: 0.7pt + ink)
 #set table.cell(breakable: false)
 #show table: set text(font: sans, size: 8.5pt)

@@ -60,7 +60,7 @@ def process_like(fit: "Fit") -> Process:
         widening = levels / (levels - groups) if levels > groups else 1
         return float(np.sqrt(variance.filter(sources).sum() * widening))
 
-    return Process(
+    return Process.checked(
         candidate_sd=spread("library", "candidate"),
         batch_sd=spread("batch", levels=index.n_batches, groups=1),
         run_sd=spread("run", levels=index.n_runs, groups=index.n_batches),

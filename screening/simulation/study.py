@@ -128,7 +128,7 @@ def affordable_part(screen: Screen, seed: int = 0) -> Screen:
         turn[precious[wells[precious] > 1][:_SURE_TO_KEEP]] -= 1
     order = np.argsort(turn[: index.n_candidates])
     order = order[wells[order] > 0]
-    room = max(MOST_WELLS - wells[index.n_candidates :].sum(), MOST_WELLS // 2)
+    room = max(MOST_WELLS - int(wells[index.n_candidates :].sum()), MOST_WELLS // 2)
     kept = order[: max(np.searchsorted(np.cumsum(wells[order]), room, "right"), _SURE_TO_KEEP)]
     part = screen.wells[inside & (np.isin(index.label, kept) | (index.label >= index.n_candidates))]
     present = set(part["candidate"])

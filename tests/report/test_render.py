@@ -18,7 +18,7 @@ from screening.report.edition import TUTORIAL_TITLE, book_sources
 
 pytestmark = [pytest.mark.render, pytest.mark.xdist_group("render")]
 
-OLD_NAMES = (b"Crossover_4", b"Protein_88", b"Exp_1")
+OLD_NAMES = (b"Protein_65", b"Protein_88")
 _LOADS = re.compile(r"<(?:script|link|img|iframe|source)\b[^>]*\b(?:src|href)=[\"']?(?:https?:)?//")
 _STYLE_LOADS = re.compile(r"(?:@import\s*|url\()[\"']?(?:https?:)?//")
 
@@ -103,10 +103,10 @@ def test_nothing_remote_is_loaded(book):
 
 
 def test_nothing_of_the_old_data_is_left(book):
-    assert all(name in (book.with_name("tutorial") / "search.json").read_bytes() for name in OLD_NAMES[1:])
+    assert all(name in (book.with_name("tutorial") / "search.json").read_bytes() for name in OLD_NAMES)
     sources = {file.relative_to(book_sources()) for file in book_sources().glob("chapters/**/*.qmd")}
     made = {file: data for file, data in files_in(book).items() if file.relative_to(book) not in sources}
-    assert [file for file, data in made.items() if any(name in data for name in OLD_NAMES[:2])] == []
+    assert [file for file, data in made.items() if any(name in data for name in OLD_NAMES)] == []
     figures = {file.relative_to(book / "_book") for file in (book / "_book").rglob("*.svg")}
     pages = " ".join(page.read_text(encoding="utf-8") for page in (book / "_book").rglob("*.html"))
     assert figures and all("/".join(figure.parts[-3:]) in pages for figure in figures)

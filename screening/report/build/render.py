@@ -1,5 +1,6 @@
 """Render the book on any screen, in a scratch copy that is thrown away."""
 
+import os
 import shutil
 import tempfile
 from collections.abc import Sequence
@@ -46,9 +47,11 @@ def render_report(
     """
     quarto = find_quarto()
     compute_stages(analysis, brief=brief)
-    variables = {UNPUBLISHED: "1", "SCREENING_CACHE": str(cache_folder().absolute())}
     with publishing(analysis, out) as folder, tempfile.TemporaryDirectory(prefix="screening-") as scratch:
         copy = Path(scratch).resolve()
+        # Without a cache that it can write to, every chapter would fit the model again.
+        cache = cache_folder().absolute() if os.access(cache_folder(), os.W_OK) else copy / ".stages"
+        variables = {UNPUBLISHED: "1", "SCREENING_CACHE": str(cache)}
         copy_sources(book or book_sources(), copy)
         (copy / SETTINGS_FILE).parent.mkdir()
         analysis.settings.dump(copy / SETTINGS_FILE)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from matplotlib.ticker import MaxNLocator
 
 from screening.analysis.layout import batch_table, bridge_readings, wells_per_candidate
 from screening.checks.wording import batch_name, change, count, listed, size
@@ -93,7 +94,13 @@ def readings(screen: Screen) -> Parts:
     axes.hlines(batches["median"], middle - 0.38, middle + 0.38, INK, label="Their median")
     if control.any():
         axes.scatter(
-            place[control], screen.y[control], 6 + 1.5 * dot, CONTROL, "D", lw=0, label="Control’s well"
+            place[control],
+            screen.y[control],
+            6 + 1.5 * dot,
+            CONTROL,
+            marker="D",
+            lw=0,
+            label="Control’s well",
         )
     name_columns(axes, [name or "The screen" for name in screen.batches])
     reading_axis(axes, screen)
@@ -156,7 +163,7 @@ def layout(screen: Screen) -> Parts:
             colour = "white" if shared[row, column] > 0.6 * most else INK
             right.text(column, row, f"{shared[row, column]:.0f}", ha="center", va="center", c=colour, size=8)
     else:
-        figure.colorbar(image, boundaries=np.linspace(0, most, 50)).locator.set_params(nbins=4)
+        figure.colorbar(image, boundaries=np.linspace(0, most, 50), ticks=MaxNLocator(4, integer=True))
     right.set_title("Labels that two batches share")
     right.spines[:].set_visible(False)
     right.tick_params(length=0)

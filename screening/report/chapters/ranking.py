@@ -238,7 +238,9 @@ def against_effect(analysis: Analysis) -> Parts:
     axes.scatter(
         everyone["effect"], everyone["mean_superiority"], dot, ESTIMATE, lw=0, label="Mean superiority"
     )
-    axes.scatter(everyone["effect"], everyone["min_superiority"], dot, ORANGE, "D", lw=0, label="Minimum")
+    axes.scatter(
+        everyone["effect"], everyone["min_superiority"], dot, ORANGE, marker="D", lw=0, label="Minimum"
+    )
     effect_axis(axes, screen)
     percent_axis(axes, "y", "Superiority")
     legend(figure)

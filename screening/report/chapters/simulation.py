@@ -102,7 +102,7 @@ def example(analysis: Analysis) -> Parts:
         for batch, (colour, marker) in zip(np.unique(home * by_batch), BATCH_LOOKS, strict=False):
             own = home * by_batch == batch
             dot = np.clip(1000 / len(home), 3, 16)
-            axes.scatter(trial.truth[own], estimate[own], dot, colour, marker, alpha=0.8, linewidths=0)
+            axes.scatter(trial.truth[own], estimate[own], dot, colour, marker=marker, alpha=0.8, linewidths=0)
         axes.axline((0, 0), slope=1, color=INK, linewidth=0.7)
         axes.set_title(rule)
         effect_axis(axes, screen, "x", "True effect", line=False)

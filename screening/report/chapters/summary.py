@@ -19,6 +19,7 @@ from screening.report.page.tables import table
 from screening.report.page.text import aside, block, bullets, lead, md, sentences, when
 
 FILES_NAMED = 8
+_POWER = ("Noise", "Smallest detectable change")
 _LIBRARIES = ("screening", "numpy", "scipy", "pandas", "numba")
 _DOWNLOADS = ("candidates.csv", "variance.csv", "checks.csv", "left-out.csv", "results.xlsx")
 
@@ -75,7 +76,7 @@ def leaders(analysis: Analysis) -> Parts:
         "tbl-summary-leaders",
         f"The first {len(best)} candidates, relative to {words.reference(screen)}.",
     )
-    if has(screen, "fit"):
+    if picks(analysis).advance:
         yield advice.rule_sentence(picks(analysis))
     others = [
         f"{row.control} at {words.effect(screen, row.effect)} "
@@ -94,7 +95,8 @@ def variance(analysis: Analysis) -> Parts:
 
 def problems(analysis: Analysis) -> Parts:
     checks = analysis.checks
-    yield f"Checks: {checks.tally}."
+    power = [check.finding for check in checks if check.name in _POWER and check.verdict == "pass"]
+    yield sentences(f"Checks: {checks.tally}.", *power)
     for word, some in (("Failed", checks.failures), ("Warning", checks.warnings)):
         said = [lead(f"{word}: {check.name}.", check.finding, check.remedy) for check in some]
         if said:

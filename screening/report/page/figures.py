@@ -14,7 +14,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, Locator, LogLocator, MaxNLocator
 
-from screening.checks.wording import number
 from screening.report.page import words
 from screening.report.page.style import CONTROL, ESTIMATE, WIDTH, use_style
 from screening.screen.screen import Screen
@@ -165,7 +164,7 @@ def _scale_axis(axes: Axes, screen: Screen, side: Side, label: str, unit: str) -
     axis.set_label_text(label)
     if screen.scale == "log":
         axis.set_major_locator(_RoundExponentials())
-        axis.set_major_formatter(FuncFormatter(lambda value, _: number(math.exp(min(value, 700))) + unit))
+        axis.set_major_formatter(FuncFormatter(lambda value, _: f"{math.exp(min(value, 700)):,.7g}{unit}"))
     else:
         axis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10]))
 
@@ -178,13 +177,14 @@ class _RoundExponentials(Locator):
         low, high = np.exp(np.clip(sorted(axis.get_view_interval()), -700, 700))
         # Matplotlib's count of the labels that fit assumes short ones.
         crowding = 1.25 if axis.axis_name == "x" else 0.9
-        least_gap = np.log(high / low) * max(crowding / max(axis.get_tick_space(), 2), 1 / 14)
-        even = [MaxNLocator(bins, steps=[1, 2, 5, 10]) for bins in (8, 5)] if high < 4 * low else []
+        least_gap = np.log(high / low) * max(crowding / max(axis.get_tick_space(), 2), 1 / 10)
+        even = [MaxNLocator(bins, steps=[1, 2, 5, 10]) for bins in (12, 8, 5)] if high < 4 * low else []
         decades = [LogLocator(subs=subs, numticks=99) for subs in _ROUND_STEPS]
         for locator in (*even, *decades, *(LogLocator(numticks=most) for most in (6, 4, 3))):
             ticks = np.log([tick for tick in locator.tick_values(low, high) if low <= tick <= high])
             if len(ticks) > 1 and np.diff(ticks).min() >= least_gap:
                 return ticks.tolist()
-        # Nothing round fits: two ticks near the ends, or one if the axis spans a sliver.
+        # Nothing round fits, so two ticks near the ends must do.
+        digits = 2 if high > 2 * low else 4
         ends = np.exp(np.log(low) + np.log(high / low) * np.array([0.15, 0.85]))
-        return np.log(np.unique([float(f"{end:.3g}") for end in ends])).tolist()
+        return np.log(np.unique([float(f"{end:.{digits}g}") for end in ends])).tolist()

@@ -5,6 +5,7 @@ from functools import cache
 import matplotlib as mpl
 from matplotlib import font_manager
 from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.rcsetup import cycler
 
 BLUE, VERMILION, GREEN, ORANGE = "#0072b2", "#d55e00", "#009e73", "#e69f00"
 SKY, PURPLE = "#56b4e9", "#cc79a7"
@@ -42,7 +43,7 @@ def use_style() -> None:
             "font.family": fonts(),
             "font.size": 9,
             "text.color": INK,
-            "axes.prop_cycle": mpl.cycler(color=[BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY]),
+            "axes.prop_cycle": cycler(color=[BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY]),
             "axes.spines.top": False,
             "axes.spines.right": False,
             "axes.edgecolor": GREY,

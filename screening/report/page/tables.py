@@ -35,7 +35,8 @@ def table(
         |:--|--:|
         | a&#124;b | 1,200 |
     """
-    headers, columns, rules = [], [], []
+    headers, rules = [], []
+    columns: list[list[str]] = []
     for name, values in frame.head(most).items():
         write = (formats or {}).get(str(name), _cell)
         cells = ["–" if pd.isna(value) else write(value) for value in values.tolist()]
