@@ -4,8 +4,8 @@
 #let (ink, muted, rule) = (rgb("#1f2933"), rgb("#5b6670"), rgb("#d9dee3"))
 #let sans = edition.fonts
 
-// A long label may break anywhere, and gains no hyphen.
-#let long-word(word) = word.clusters().map(box).join()
+// A long label breaks after its punctuation, or else every few letters, and gains no hyphen.
+#let long-word(word) = word.matches(regex("[^_./-]{1,14}[_./-]?|.")).map(piece => box(piece.text)).join()
 #let box-title(body) = block(sticky: true, below: 0.7em, text(font: sans, size: 9pt, weight: "bold", body))
 #let tinted(colour, fill: auto, breakable: true) = body => block(
   breakable: breakable, width: 100%, inset: (x: 10pt, y: 8pt), above: 1.2em, below: 1.2em, stroke: (left: 2.5pt + colour),

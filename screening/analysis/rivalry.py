@@ -9,6 +9,8 @@ from screening.analysis.pipeline import Analysis
 
 MOST_LEADERS = 20
 RIVALS = 300
+# A candidate whose wells disagree can rank low on average and still be the best.
+DARK_HORSE = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,14 +18,12 @@ class Rivalry:
     """P(row is better than column) for the leaders, best first.
 
     Attributes:
-        near: Against the first `RIVALS` candidates, the leaders themselves among them.
-        field: Against `RIVALS` candidates evenly spaced through the ranking, or all if there are no more.
+        near: Against the first `RIVALS` candidates, and any other with a real chance of being the best.
         difference: Draws of the first candidate's effect minus the second's.
         rivals: How many candidates `min_superiority` was taken over.
     """
 
     near: pd.DataFrame
-    field: pd.DataFrame
     difference: np.ndarray
     rivals: int
 
@@ -39,10 +39,11 @@ class Rivalry:
 def rivalry(analysis: Analysis) -> Rivalry:
     def compute() -> Rivalry:
         ranking = analysis.ranking
-        names = ranking.table()["candidate"]
-        leaders = names.head(min(max(analysis.settings.top, 2), MOST_LEADERS)).tolist()
-        spaced = np.linspace(0, len(names) - 1, min(RIVALS, len(names))).round().astype(int)
-        near, field = (ranking.matrix(leaders, some.tolist()) for some in (names[:RIVALS], names[spaced]))
-        return Rivalry(near, field, ranking.difference(*leaders[:2]), ranking.rivals)
+        table = ranking.table()
+        leaders = table["candidate"].head(min(max(analysis.settings.top, 2), MOST_LEADERS)).tolist()
+        near = table.loc[(table["rank"] <= RIVALS) | (table["p_best"] >= DARK_HORSE), "candidate"]
+        return Rivalry(
+            ranking.matrix(leaders, near.tolist()), ranking.difference(*leaders[:2]), ranking.rivals
+        )
 
     return analysis.stage("rivalry", compute, "better", "top")

@@ -99,8 +99,8 @@ def run_study(
     jobs = [delayed(trial)(scenario, number) for scenario in scenarios for number in range(screens)]
     trials = []
     with progress_bar("Simulating screens like this one", len(jobs)) as advance:
-        # The sampler releases the interpreter's lock, and threads need not import or load it again.
-        for finished in Parallel(n_jobs=2, prefer="threads", return_as="generator")(jobs):
+        # Each fit has its own threads, so trials take turns unless `joblib.parallel_config` says not to.
+        for finished in Parallel(return_as="generator")(jobs):
             trials.append(finished)
             advance(1)
     return Study(layout, dict(scenarios), tuple(trials))
@@ -134,4 +134,8 @@ def affordable_part(screen: Screen, seed: int = 0) -> Screen:
     present = set(part["candidate"])
     controls = tuple(control for control in screen.controls if control in present)
     readings = replace(screen.readings, wells=part.drop(columns="y"))
-    return Screen.from_readings(readings, screen.settings.changed(control=controls), screen.scale)
+    # A part has too few plates to earn the position term by itself.
+    position = "on" if "position" in screen.design.terms else "off"
+    return Screen.from_readings(
+        readings, screen.settings.changed(control=controls, position=position), screen.scale
+    )

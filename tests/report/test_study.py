@@ -81,3 +81,8 @@ def test_the_process_has_the_sizes_of_the_screen():
     variance = simulation.shares["run"] * simulation.screen.y[index.label < index.n_candidates].var()
     sizes["run_sd"] = np.sqrt(variance * 30 / 20)
     assert {name: getattr(process, name) for name in sizes} == pytest.approx(sizes, rel=0.2)
+
+
+def test_a_part_keeps_the_position_term_of_the_whole():
+    screen = sc.simulate(6000, batches=20, plate=384).screen
+    assert "position" in screen.design.terms and "position" in affordable_part(screen).design.terms

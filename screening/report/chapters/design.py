@@ -37,6 +37,10 @@ MEANINGS = {
 }
 
 
+def _batch_names(screen: Screen) -> list[str]:
+    return [batch_name(screen, batch) for batch in range(len(screen.batches))]
+
+
 def extent(screen: Screen) -> str:
     """Such as "94 candidates and 1 control in 210 wells, over 3 batches and 6 runs"."""
     controls = f" and {count(len(screen.controls), 'control')}" if screen.controls else ""
@@ -102,7 +106,7 @@ def readings(screen: Screen) -> Parts:
             lw=0,
             label="Control’s well",
         )
-    name_columns(axes, [name or "The screen" for name in screen.batches])
+    name_columns(axes, _batch_names(screen))
     reading_axis(axes, screen)
     legend(figure)
     spread = _batch_spread(screen, batches)
@@ -167,8 +171,8 @@ def layout(screen: Screen) -> Parts:
     right.set_title("Labels that two batches share")
     right.spines[:].set_visible(False)
     right.tick_params(length=0)
-    name_columns(right, screen.batches.tolist(), most=15, width=14, room=32)
-    name_rows(left, screen.batches.tolist(), most=20, width=18)
+    name_columns(right, _batch_names(screen), most=15, width=14, room=32)
+    name_rows(left, _batch_names(screen), most=20, width=18)
     legend(figure)
     pairs = shared[np.triu_indices(len(batches), 1)]
     summary = (
@@ -203,7 +207,7 @@ def bridges(screen: Screen) -> Parts:
             look = {"color": BLUE, "marker": "o", "linewidth": 0.9, "alpha": 0.7, "label": "Candidate"}
         seen = np.flatnonzero(values.notna())
         axes.plot(seen, values.iloc[seen], markersize=4 if len(values) < 20 else 2.5, **look)
-    name_columns(axes, screen.batches.tolist())
+    name_columns(axes, _batch_names(screen))
     reading_axis(axes, screen)
     legend(figure)
     shown = when(total > len(means), f" These are the {len(means)} of {total:,} that span the most batches.")

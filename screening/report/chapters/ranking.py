@@ -31,7 +31,7 @@ from screening.report.page.text import lead, md, sentences, when
 
 SURE = 0.95
 """One candidate is told apart from another when its superiority reaches this."""
-LIKELY_BEST = 0.5
+LIKELY_BEST, CLEAR_BEST = 0.5, 0.9
 NUMBERED_CELLS = 15
 
 
@@ -62,10 +62,11 @@ def front_runner(analysis: Analysis) -> str:
         f"Its chance of being the best of all is {words.chance(first['p_best'])}."
     )
     apart = when(not first["linked"], "Its batch is not linked to the rest, so that rests on the prior.")
-    if not contenders:
+    if not contenders and first["p_best"] >= CLEAR_BEST:
         return lead(f"{name} leads clearly,", f"at {figures}", apart)
-    many = len(contenders) == RIVALS - 1 and len(screen.candidates) > RIVALS
-    close = f"It cannot be told apart from {'hundreds of others' if many else listed(contenders)}."
+    many = len(contenders) > RIVALS / 2 and len(screen.candidates) > RIVALS
+    others = f"{len(contenders)} others at least" if many else contenders and listed(contenders)
+    close = when(others, f"It cannot be told apart from {others}.")
     if first["p_best"] >= LIKELY_BEST:
         return lead(f"{name} is the likeliest winner,", f"at {figures}", close, apart)
     return lead("There is no clear winner.", f"{name} comes first, at {figures}", close, apart)
@@ -199,7 +200,7 @@ def matrix(analysis: Analysis) -> Parts:
 
 def spread(analysis: Analysis) -> Parts:
     needs(analysis.screen, "fit", "rivals")
-    field, best = _rivalry(analysis).field, leaders(analysis)
+    field, best = _rivalry(analysis).near, leaders(analysis)
     rows = np.arange(len(best))
     figure, axes = canvas(rows_height(len(best)) + 0.1)
     height = rows[:, None] + np.random.default_rng(0).uniform(-0.25, 0.25, field.shape)
@@ -213,16 +214,16 @@ def spread(analysis: Analysis) -> Parts:
     legend(figure)
     sampled = field.shape[1] < len(analysis.screen.candidates)
     means, minima = (
-        f"from {words.chance(best[column].min())} to {words.chance(best[column].max())}"
+        " to ".join(dict.fromkeys(map(words.chance, (best[column].min(), best[column].max()))))
         for column in ("mean_superiority", "min_superiority")
     )
-    said = f"Among these leaders mean superiority runs {means}, and minimum superiority {minima}."
+    said = f"Among these leaders mean superiority is {means}, and minimum superiority {minima}."
     yield Picture(
         figure,
         "fig-spread",
         sentences(
             "Each leader against the field.",
-            when(sampled, f"The dots are {field.shape[1]} rivals, evenly spaced through the ranking."),
+            when(sampled, f"Only the {field.shape[1]} nearest rivals have dots."),
         ),
         f"Strip plot of each leader’s probability of beating each rival. {said}",
     )

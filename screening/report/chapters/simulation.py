@@ -88,6 +88,7 @@ def recipe(analysis: Analysis) -> Parts:
         f"Each simulated screen has {'this screen’s layout' if whole else 'a part of this screen’s layout'}: "
         f"{extent(result.layout)}.",
         f"The standard deviations are those found here: {', '.join(others)} and {last}.",
+        "Rare, large hits are not imitated, and would be easier to find than these leaders.",
         when(process.edge_effect, f"The plate’s edge reads {change(screen, process.edge_effect)}."),
     )
 
@@ -173,13 +174,12 @@ def _error_picture(analysis: Analysis, scores: pd.DataFrame, summary: pd.DataFra
 
 def _coverage(analysis: Analysis) -> str:
     interval = analysis.settings.interval
-    covered = _study(analysis).coverage(interval).groupby("scenario")["covered"].mean()[AS_FITTED]
+    covered = _study(analysis).coverage(interval).set_index("scenario").loc[AS_FITTED, "covered"]
+    short = interval - covered.mean() > max(SHORTFALL, 2 * covered.sem())
     return sentences(
-        f"The model’s {words.level(analysis.screen)} intervals held the true effect {covered:.0%} "
+        f"The model’s {words.level(analysis.screen)} intervals held the true effect {covered.mean():.0%} "
         "of the time.",
-        when(
-            covered < interval - SHORTFALL, "That falls short, so read this report’s intervals as optimistic."
-        ),
+        when(short, "That falls short, so read this report’s intervals as optimistic."),
     )
 
 

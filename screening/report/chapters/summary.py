@@ -119,7 +119,11 @@ def limits(analysis: Analysis) -> Parts:
     yield bullets(said) if said else "The layout supports every term of the model."
     left_out = screen.readings.left_out["reason"].value_counts()
     reasons = [f"{reason} ({wells:,})" for reason, wells in left_out.items()]
-    omitted = f"Left out: {count(int(left_out.sum()), 'well')}: {listed(reasons, '; ')}." if reasons else ""
+    omitted = (
+        f"The analysis leaves out {count(int(left_out.sum()), 'well')}: {listed(reasons, '; ')}."
+        if reasons
+        else ""
+    )
     yield sentences(omitted or "No well was left out.", *screen.notes)
 
 

@@ -175,8 +175,9 @@ class _RoundExponentials(Locator):
     def __call__(self) -> Sequence[float]:
         axis: Any = self.axis
         low, high = np.exp(np.clip(sorted(axis.get_view_interval()), -700, 700))
-        # Matplotlib's count of the labels that fit assumes short ones.
-        crowding = 1.25 if axis.axis_name == "x" else 0.9
+        # Matplotlib's count of the labels that fit assumes three ems across, or two down.
+        letters = max(len(f"{float(f'{end:.2g}'):,.7g}") for end in (low, high))
+        crowding = max(1.1, 0.18 * letters + 0.4) if axis.axis_name == "x" else 0.9
         least_gap = np.log(high / low) * max(crowding / max(axis.get_tick_space(), 2), 1 / 10)
         even = [MaxNLocator(bins, steps=[1, 2, 5, 10]) for bins in (12, 8, 5)] if high < 4 * low else []
         decades = [LogLocator(subs=subs, numticks=99) for subs in _ROUND_STEPS]

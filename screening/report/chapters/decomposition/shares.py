@@ -30,8 +30,7 @@ MENDS = {
     "run": "Look at what differs between the plates of one batch, such as the order and timing of "
     "their reads.",
     "position": "Give candidates new wells in each run, and guard the plate’s edge against evaporation.",
-    "candidate:batch": "Repeat candidates from fresh preparations. More wells from the same one "
-    "will not help.",
+    "candidate:batch": "Repeat candidates from fresh preparations. More wells from the same one help little.",
     "noise": "More wells help, and so does anything that steadies pipetting and reading.",
 }
 CHANGES = {
