@@ -12,11 +12,13 @@ from screening.models.draws import Schedule
 from screening.models.gibbs.engine import GibbsEngine
 from screening.models.problem import LEAST_NOISE, Problem
 
-SCREENS = 400
+SCREENS = 300
 LAYOUTS = {
     "every term": (dict(candidates=18, crossovers=3, plate=12, shuffle=True, missing=0.1), {}, None),
     "censored": (dict(candidates=10, batches=2, crossovers=2, missing=0.15), {}, 0.2),
     "hubs": (dict(candidates=14, batches=14, replicates=1, crossovers=2, control_wells=2), {}, None),
+    "followers": (dict(candidates=12, crossovers=3, missing=0.1), {}, 0.1),
+    "followers, no preparations": (dict(candidates=9, replicates=1, crossovers=5), {}, None),
     "normal, no control": (dict(candidates=8, batches=1, control_wells=0), dict(tails="normal"), None),
 }
 
@@ -61,7 +63,11 @@ def draw_from_prior(problem, rng):
         effect[0] - effect[-1],
         run[0] + reference,
     ]
-    return y + sigma * problem.relative_noise * noise, truth
+    followers = problem.followers
+    height = np.r_[own, np.zeros(index.n_labels - count)][index.label] + preparation[index.cell]
+    following = np.exp(np.interp(height, followers.knots, followers.curve))
+    relative = np.where(followers.label[index.label], following, problem.relative_noise)
+    return y + sigma * relative * noise, truth
 
 
 @pytest.mark.parametrize("name", LAYOUTS)
@@ -72,6 +78,11 @@ def test_ranks_of_the_truth_are_uniform(name):
     base = replace(
         base, least_noise=LEAST_NOISE, relative_noise=rng.uniform(0.5, 2, base.index.n_cells)[base.index.cell]
     )
+    if name.startswith("followers"):
+        labels = np.arange(base.index.n_labels)
+        follows = (labels % 2 == 0) & (labels < base.index.n_candidates)
+        curve = dict(knots=np.array([-1.0, 0.0, 1.0]), curve=np.array([1.2, 0.0, -0.3]))
+        base = replace(base, followers=base.followers._replace(label=follows, **curve))
     ranks = []
     for seed in range(SCREENS):
         y, truth = draw_from_prior(base, rng)

@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 import screening as sc
+from screening.models.problem import Problem
 
 pytestmark = pytest.mark.slow
 
@@ -21,12 +22,13 @@ def assert_within_monte_carlo_error(screen):
 
 def test_on_a_simulated_screen_with_every_term_and_a_censored_well():
     table = sc.simulate(
-        45, plate=24, shuffle=True, edge_effect=0.1, preparation_sd=0.05, hits=0.05, seed=5
+        45, plate=24, shuffle=True, edge_effect=0.1, preparation_sd=0.05, hits=0.05, noise_slope=-0.8, seed=5
     ).table
     lowest = table["Fluorescence"].idxmin()
     table.loc[lowest, "Fluorescence"] = 0
     screen = sc.read(pd.DataFrame(table), control="Control")
     assert len(screen.design.terms) == 6 and screen.wells["censored"].sum() == -1
+    assert Problem.of(screen).followers.label.any()
     assert_within_monte_carlo_error(screen)
 
 

@@ -137,6 +137,19 @@ def test_noise_that_follows_the_level_is_found_and_no_other():
     assert sum(noise.follows_level or noise.follows_batch for noise in plain) <= 1
 
 
+def test_a_lone_well_of_a_real_hit_is_not_dismissed_as_noisy():
+    """Dead candidates are noisy, but an ordinary one is not: so one very low well is strong evidence."""
+    rng = np.random.default_rng(0)
+    truth = np.where(rng.random(1500) < 0.1, -rng.uniform(0.2, 1.2, 1500), rng.normal(0, 0.03, 1500))
+    y = truth[:, None] + rng.normal(0, 0.03, (1500, 2)) * np.clip(1 - 8 * truth[:, None], 1, 4)
+    table = pd.DataFrame({"candidate": np.repeat(np.arange(1500), 2), "value": np.exp(y.ravel())})
+    fit = sc.fit(sc.read(table.drop(range(0, 1000, 2))))
+    assert fit.noise.follows_level
+    lone_hits = np.flatnonzero(truth[:500] < -0.5)
+    error = fit.effects.mean(("chain", "draw")).to_numpy()[lone_hits] - truth[lone_hits]
+    assert abs(error.mean()) < 0.07
+
+
 def test_predictions_cover_held_out_wells():
     screen = sc.simulate(450, replicates=3, plate=384, shuffle=True, noise_slope=-0.4, edge_effect=0.1).screen
     held = screen.wells.groupby("candidate").sample(1, random_state=0)

@@ -8,22 +8,28 @@ import numpy as np
 
 from screening.models.draws import CHAINS, Draws, Schedule
 from screening.models.gibbs.layout import arrange
+from screening.models.gibbs.links import find_links
 from screening.models.gibbs.state import Prior, starting_state
 from screening.models.gibbs.sweep import run_sweeps
 from screening.models.problem import Problem
 from screening.progress import progress_bar
 
 WARMUP = 250
+MOST_WORK = 4e8  # Sweeps times wells.
 WORK_BETWEEN_CHECKS = 1_000_000  # About a tenth of a second, so that progress moves and Ctrl-C is heard.
 
 
 class GibbsEngine:
-    rounds = 6
     divergences = 0
 
     def __init__(self, problem: Problem, schedule: Schedule, seed: int) -> None:
         self._schedule, self._thin = schedule, 0
         self._wells, self._nodes, self._outputs = arranged = arrange(problem)
+        self._links = find_links(self._wells, self._nodes)
+        # A large screen gets fewer doublings, so that a fit that cannot converge says so in minutes.
+        self.rounds = int(
+            np.clip(np.log2(MOST_WORK / (schedule.kept * schedule.thin * len(problem.y))), 2, 6)
+        )
         self._prior = Prior(*problem.r2_prior, problem.share_prior, problem.least_noise**2, problem.student)
         self._generators = np.random.default_rng(seed).spawn(CHAINS)
         self._states = [starting_state(problem, *arranged, rng) for rng in self._generators]
@@ -58,7 +64,7 @@ class GibbsEngine:
 
     def _run(self, start: int, stop: int) -> None:
         chunk = max(1, WORK_BETWEEN_CHECKS // (len(self._wells.y) + 5 * self._nodes.entries))
-        fixed, stopped = (self._wells, self._nodes, self._outputs, self._prior), Event()
+        fixed, stopped = (self._wells, self._nodes, self._outputs, self._links, self._prior), Event()
 
         def run_chain(chain: int) -> None:
             draws = Draws(*(values[chain] for values in self._draws))

@@ -8,9 +8,11 @@ import numpy as np
 from screening.compiled import kernel
 from screening.models.gibbs.layout import CANDIDATE, CELL, NOISE, NONE, STANDOUT, Wells
 from screening.models.gibbs.metropolis import accept, log_prior, propose, sum_of_logs
+from screening.models.gibbs.standouts import flip_standout
 from screening.models.gibbs.state import TRADE, Prior, State
 from screening.models.priors import CONTROL_SD
 
+WEAK_DATA = 2.0  # Below this ratio of core variance to error, an effect says little about standing out.
 EXACT = 1e-7  # The variance, over sigma^2, that stands for none.
 
 
@@ -45,15 +47,20 @@ def update_own_effects(
         state.extra,
         state.variance[STANDOUT],
     )
+    share = state.tails[1]
     for label in range(len(effects)):
-        precision = 1 / (
-            candidate * stretch[label] + added * extra[label] if label < wells.candidates else CONTROL_SD**2
-        )
-        weighted = 0.0
+        precision, weighted = 0.0, 0.0
         for cell in range(label_start[label], label_start[label + 1]):
             weight = 1 / (noise * variance[cell] + cell_variance * cell_stretch[cell])
             precision += weight
             weighted += weight * mean[cell]
+        if label >= wells.candidates:
+            precision += CONTROL_SD**-2
+        else:
+            if share > 0 and candidate * precision < WEAK_DATA:
+                extra[label] = flip_standout(extra[label], share, candidate, added, precision, weighted, rng)
+                stretch[label] = extra[label] if extra[label] else 1.0
+            precision += 1 / (candidate * stretch[label] + added * extra[label])
         effects[label] = effect = (weighted + rng.standard_normal() * math.sqrt(precision)) / precision
         for cell in range(label_start[label], label_start[label + 1]):
             if cell_variance > 0:

@@ -95,6 +95,29 @@ def update_spoiled_preparations(wells: Wells, state: State, rng: np.random.Gener
 
 
 @inlined
+def flip_standout(
+    stretch: float,
+    share: float,
+    core: float,
+    added: float,
+    precision: float,
+    weighted: float,
+    rng: np.random.Generator,
+) -> float:
+    """Metropolis between ordinary (stretch zero) and standing out, with the effect integrated out.
+
+    The data's likelihood of the effect u is exp(weighted u - precision u^2 / 2).
+    """
+    wide = stretch if stretch else 1.5 / (rng.standard_exponential() + 0.5 * rng.standard_normal() ** 2)
+    near, far = 1 + core * precision, 1 + (core + added) * wide * precision
+    gain = 0.5 * weighted * weighted / precision * (1 / near - 1 / far)
+    odds = share / (1 - share) * math.sqrt(near / far) * math.exp(min(gain, 200.0))
+    if stretch:
+        return 0.0 if rng.random() * odds < 1 else stretch
+    return wide if rng.random() < odds else 0.0
+
+
+@inlined
 def _draw_stretch(
     square: float, ordinary: float, share: float, variance: float, rng: np.random.Generator
 ) -> float:

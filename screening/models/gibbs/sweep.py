@@ -11,6 +11,7 @@ from screening.models.draws import Draws
 from screening.models.gibbs.hops import hop_between_modes
 from screening.models.gibbs.layout import Nodes, Outputs, Wells
 from screening.models.gibbs.levels import move_followers
+from screening.models.gibbs.links import Links, shift_links
 from screening.models.gibbs.own_effects import update_own_effects
 from screening.models.gibbs.record import record
 from screening.models.gibbs.shared_effects import update_shared_effects
@@ -26,6 +27,7 @@ def _compile(source_digest: str) -> Callable[..., str]:
         wells: Wells,
         nodes: Nodes,
         outputs: Outputs,
+        links: Links,
         prior: Prior,
         state: State,
         draws: Draws,
@@ -45,6 +47,7 @@ def _compile(source_digest: str) -> Callable[..., str]:
             if prior.student:
                 update_noise_tails(wells, prior, state, tuning, rng)
                 update_standouts(wells.candidates, state, tuning, rng)
+                shift_links(links, nodes, state, rng)
                 update_spoiled_preparations(wells, state, rng)
             impute_censored(wells, state, rng)
             if sweep >= 0 and sweep % thin == 0:
