@@ -19,6 +19,13 @@ REAL_SCREENS = {
 }
 
 
+def real_settings(name):
+    roles = ("candidate", "value", "batch", "replicate", "well", "control")
+    return dict(
+        zip(roles, REAL_SCREENS[name], strict=True), better="lower" if name == "rnai.csv" else "higher"
+    )
+
+
 @pytest.fixture(autouse=True)
 def private_cache(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("SCREENING_CACHE", str(tmp_path_factory.mktemp("cache")))
@@ -37,9 +44,6 @@ def real_screen(public_data):
     import screening as sc
 
     def read(name, **settings):
-        roles = ("candidate", "value", "batch", "replicate", "well", "control")
-        better = "lower" if name == "rnai.csv" else "higher"
-        given = dict(zip(roles, REAL_SCREENS[name], strict=True), better=better)
-        return sc.read(public_data / "screens" / name, **given | settings)
+        return sc.read(public_data / "screens" / name, **real_settings(name) | settings)
 
     return read

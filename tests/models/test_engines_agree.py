@@ -21,9 +21,8 @@ def assert_within_monte_carlo_error(screen):
 
 
 def test_on_a_simulated_screen_with_every_term_and_a_censored_well():
-    table = sc.simulate(
-        45, plate=24, shuffle=True, edge_effect=0.1, preparation_sd=0.05, hits=0.05, noise_slope=-0.8, seed=5
-    ).table
+    process = dict(edge_effect=0.1, preparation_sd=0.05, noise_sd=0.12, noise_slope=-0.8)
+    table = sc.simulate(45, replicates=3, plate=24, shuffle=True, **process).table
     lowest = table["Fluorescence"].idxmin()
     table.loc[lowest, "Fluorescence"] = 0
     screen = sc.read(pd.DataFrame(table), control="Control")

@@ -1,0 +1,68 @@
+"""`python -m validation [simulated] [real] [decisions]` rewrites the tables of docs/validation.md."""
+
+import sys
+from functools import partial
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+import screening as sc
+from benchmarks import pages
+from tests.conftest import PUBLIC_DATA, real_settings
+from validation import decisions, held_out, simulated
+
+REAL = ("biofilm.csv", "nuclease.csv", "rbs.csv", "wheat.tsv", "rnai.csv")
+fill = partial(pages.fill, "validation.md")
+
+
+def known_truth():
+    ours, pairs, tops = simulated.study_ours()
+    fill("intervals", pages.markdown(simulated.intervals(ours)))
+    both = pd.concat({"P(A > B)": pairs, "P(top 10)": tops}, names=["claim"])
+    fill("reliability", pages.markdown(both, ["", "", ".3f", ".3f", ".3f", ",.0f"]))
+    draw_reliability(both)
+    error, centred, found, covered = simulated.against_peers(ours)
+    fill("error", pages.markdown(error))
+    fill("centred error", pages.markdown(centred))
+    fill("found", pages.markdown(found.assign(**{"tutorial's coverage": covered}), ".2f"))
+
+
+def draw_reliability(both):
+    figure = Figure((4.5, 4.2), layout="constrained")
+    axes = figure.subplots()
+    axes.plot([0, 1], [0, 1], color="0.7", linewidth=1)
+    for (claim, table), colour in zip(both.groupby("claim"), ("#0072B2", "#D55E00"), strict=True):
+        axes.errorbar(
+            table["promised"], table["happened"], 2 * table["error"], fmt="o", color=colour, label=claim
+        )
+    axes.set(xlabel="Stated probability", ylabel="Share that came true")
+    axes.legend(frameon=False)
+    (pages.DOCS / "images").mkdir(exist_ok=True)
+    figure.savefig(pages.DOCS / "images" / "reliability.png", dpi=110)
+
+
+def real():
+    results = [
+        held_out.study(sc.read(PUBLIC_DATA / "screens" / name, **real_settings(name))) for name in REAL
+    ]
+    names = ("held-out squared error", "held-out absolute error", "held-out coverage")
+    for name, rows in zip(names, zip(*results, strict=True), strict=True):
+        table = pd.DataFrame(rows, pd.Index(REAL, name="screen"))
+        table = table.filter(["wells", *held_out.COVERAGE, *held_out.METHODS])
+        fill(name, pages.markdown(table, ["", ".0f", *[".3f"] * 4] if "wells" in table else ".4f"))
+
+
+def advice():
+    fill(
+        "decisions",
+        "\n\n".join(
+            f"### {title}\n\n{pages.markdown(table)}" for title, table in decisions.run(40, 24).items()
+        ),
+    )
+
+
+PARTS = {"simulated": known_truth, "real": real, "decisions": advice}
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or PARTS:
+        PARTS[part]()
