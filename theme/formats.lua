@@ -12,10 +12,10 @@ if not quarto.doc.is_format("typst") then
       image.attributes.alt = alt_text(image) or image.attributes.alt
       return image
     end,
-    -- Of what precedes a page's first section, Quarto's search reads only paragraphs and cells.
+    -- Of what precedes a page's first section, Quarto's search reads only paragraphs, unless told.
     Div = function(div)
       if div.classes:includes("box-finding") then
-        div.classes:insert("cell")
+        div.classes:insert("quarto-include-in-search-index")
         return div
       end
     end,

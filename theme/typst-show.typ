@@ -38,6 +38,8 @@
   grid(columns: (1fr, 3em), align: (left, right), edition.title, counter(page).display())
 })
 #show link: set text(fill: blue)
+// When only some chapters are rendered, a link to another is plain text.
+#show link: it => context if type(it.dest) == label and query(it.dest).len() == 0 { it.body } else { it }
 #show raw: set text(font: ("DejaVu Sans Mono", ..sans), size: 8pt)
 #show raw.where(block: true): set block(fill: luma(246), inset: 6pt)
 

@@ -56,6 +56,11 @@ def test_shortened_names_still_differ(names, padding):
     assert max(map(len, short)) <= 35
 
 
+def test_names_that_differ_in_the_middle_keep_their_whole_numbers():
+    short = short_names([f"{'vector_' * 4}P{number}{'_clone' * 4}" for number in (246, 221)])
+    assert "P246_" in short[0] and "P221_" in short[1]
+
+
 def test_wide_letters_count_double():
     assert len(shorten("蛋" * 40, 20)) <= 10
 

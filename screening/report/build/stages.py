@@ -4,9 +4,12 @@ from collections.abc import Callable
 
 from screening.analysis.decisions import next_designs, picks, retest_plan, retest_returns
 from screening.analysis.decomposition import decomposition, predictive
+from screening.analysis.groups import comparison
+from screening.analysis.lessons import lessons
 from screening.analysis.pipeline import Analysis
 from screening.analysis.results import result_tables
 from screening.analysis.rivalry import rivalry
+from screening.analysis.shrinkage import held_out, shrunk
 from screening.analysis.study import study
 
 type Stage = Callable[[Analysis], object]
@@ -22,6 +25,10 @@ CHAPTER_STAGES: list[Stage] = [
     next_designs,
     predictive,
     study,
+    comparison,
+    shrunk,
+    held_out,
+    lambda _: lessons(),
 ]
 """Stages that need a fit, and that only the chapters show."""
 

@@ -88,8 +88,8 @@ def recipe(analysis: Analysis) -> Parts:
         f"Each simulated screen has {'this screen’s layout' if whole else 'a part of this screen’s layout'}: "
         f"{extent(result.layout)}.",
         f"The standard deviations are those found here: {', '.join(others)} and {last}.",
-        "Rare, large hits are not imitated, and would be easier to find than these leaders.",
         when(process.edge_effect, f"The plate’s edge reads {change(screen, process.edge_effect)}."),
+        "Rare, large hits are not imitated. Where a screen has them, its leaders are easier to find.",
     )
 
 

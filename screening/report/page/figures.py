@@ -91,7 +91,7 @@ def short_names(names: Sequence[str], width: int = LABEL_WIDTH) -> list[str]:
     """Names that fit a figure and still differ from each other.
 
     >>> short_names(["construct-A-long-suffix", "construct-B-long-suffix"], 10)
-    ['…A…', '…B…']
+    ['…ruct-A-l…', '…ruct-B-l…']
     """
     short = [shorten(name, width) for name in names]
     if len(set(short)) == len(set(names)):
@@ -102,9 +102,16 @@ def short_names(names: Sequence[str], width: int = LABEL_WIDTH) -> list[str]:
         start = len(commonprefix([names[place] for place in alike]))  # noqa: RUF071
         end = len(commonprefix([names[place][start:][::-1] for place in alike]))  # noqa: RUF071
         for place in alike:
-            short[place] = f"…{shorten(names[place][start : len(names[place]) - end], width - 2)}…"
+            short[place] = _around(names[place], start, len(names[place]) - end, width)
     clashes = Counter(short)
     return [f"{name} ({place + 1})" if clashes[name] > 1 else name for place, name in enumerate(short)]
+
+
+def _around(name: str, start: int, stop: int, width: int) -> str:
+    """A stretch of `name` with as much on either side as fits, so that P246 is not shown as 46."""
+    spare = max(width - 2 - (stop - start), 0)
+    start, stop = max(start - spare + spare // 3, 0), stop + spare // 3
+    return f"{'…' * (start > 0)}{shorten(name[start:stop], width - 2)}{'…' * (stop < len(name))}"
 
 
 def name_rows(axes: Axes, names: Sequence[str], most: int = 28, width: int = LABEL_WIDTH) -> None:

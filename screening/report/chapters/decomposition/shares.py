@@ -63,7 +63,8 @@ def biology(analysis: Analysis) -> tuple[str, str]:
         verdict = "One well shows more error than biology."
     else:
         verdict = "It is not clear that the candidates differ by more than the assay’s error."
-    figures = f"Candidates account for {_with_range(result.totals.loc['biology'])} of the variance"
+    who = "Candidates and their libraries" if "library" in result.shares.index else "Candidates"
+    figures = f"{who} account for {_with_range(result.totals.loc['biology'])} of the variance"
     if words.share(corrected["mean"]) != words.share(result.totals.loc["biology", "mean"]):
         figures += f", and for {_with_range(corrected)} of what is left after the model’s corrections"
     quirks = " That includes the quirks of each candidate’s preparation, which this design cannot show."
