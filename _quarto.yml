@@ -5,7 +5,7 @@ project:
   # so a render that fails leaves the last book whole.
   output-dir: _draft
   execute-dir: project
-  pre-render: theme/before_render.py
+  pre-render: [theme/before_render.py, theme/write_manual.py]
   post-render: theme/after_render.py
 
 book:
@@ -18,11 +18,20 @@ book:
   chapters:
     - index.qmd
     - chapters/design.qmd
+    - chapters/quality.qmd
     - chapters/simulation.qmd
     - chapters/decomposition.qmd
     - chapters/ranking.qmd
+    - chapters/groups.qmd
+    - chapters/shrinkage.qmd
     - chapters/decisions.qmd
     - chapters/references.qmd
+  appendices:
+    - chapters/candidates.qmd
+    - chapters/glossary.qmd
+    - chapters/own-data.qmd
+    - chapters/extending.qmd
+    - chapters/api.qmd
 
 bibliography: theme/references.bib
 lang: en
@@ -38,6 +47,8 @@ execute:
   warning: false
 
 filters:
+  - at: pre-ast
+    path: theme/manual.lua
   - at: pre-ast
     path: theme/edition.lua
   - at: post-render

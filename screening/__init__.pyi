@@ -20,6 +20,8 @@ from .screen.read import read as read
 from .screen.screen import Screen as Screen
 from .settings.settings import Settings as Settings
 from .shrinkage.contrasts import contrasts as contrasts
+from .shrinkage.holdout import holdout as holdout
 from .shrinkage.moderate import moderate as moderate
+from .shrinkage.screen import shrink_screen as shrink_screen
 from .shrinkage.shrink import shrink as shrink
 from .simulation.simulate import simulate as simulate

@@ -7,9 +7,11 @@ import typer
 from screening.cli.analyze import analyze
 from screening.cli.check import check
 from screening.cli.console import printable
+from screening.cli.example import example
+from screening.cli.init import init
 from screening.cli.plan import plan
-from screening.cli.shrink import shrink
 from screening.cli.report import report
+from screening.cli.shrink import shrink
 from screening.errors import ScreenError
 
 app = typer.Typer(
@@ -23,6 +25,8 @@ app.command()(analyze)
 app.command()(check)
 app.command()(plan)
 app.command()(shrink)
+app.command()(init)
+app.command()(example)
 
 
 def main() -> None:
