@@ -9,12 +9,11 @@ import xarray as xr
 from screening.errors import ScreenError, suggestion
 from screening.groups.background import Background
 from screening.groups.problem import CHOOSE, Problem
-from screening.groups.result import Comparison
+from screening.groups.result import Comparison, equivalence_region
 from screening.screen.indices import group_mean, group_median
 from screening.screen.screen import Screen
 
 MOST_GROUPS = 500
-DEFAULT_ROPE = 0.1
 MOST_RHAT, LEAST_ESS = 1.01, 400
 PREDICTIVE_DRAWS = 500
 
@@ -96,9 +95,6 @@ def compare(
     columns = ["candidate", "batch", "replicate", "well", "value", "censored", "y"]
     points = screen.wells.iloc[problem.wells][columns].reset_index(drop=True)
     predicted = centre + unit * (_new_readings(problem, drawn, settings.seed) - run_level)
-    margin = settings.margin if rope is None else rope
-    if rope is None and not margin:
-        margin = DEFAULT_ROPE * (1 if screen.scale == "log" else unit)
     return Comparison(
         posterior=posterior,
         points=points.assign(adjusted=points["y"] - unit * run_level),
@@ -108,7 +104,7 @@ def compare(
         divergences=int(drawn["diverging"].sum()),
         control=control,
         control_named=screen.control is not None,
-        rope=float(np.log1p(margin) if screen.scale == "log" else margin),
+        rope=equivalence_region(screen, rope),
         scale=screen.scale,
         interval=settings.interval,
     )

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,20 @@ import xarray as xr
 
 from screening.errors import ScreenError, suggestion
 from screening.screen.scale import Scale
+from screening.screen.screen import Screen
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+DEFAULT_ROPE = 0.1
+
+
+def equivalence_region(screen: Screen, rope: float | None = None) -> float:
+    """Half the width of the region of practical equivalence on the analysis scale, as `compare` sets it."""
+    margin = screen.settings.margin if rope is None else rope
+    if rope is None and not margin:
+        margin = DEFAULT_ROPE * (1 if screen.scale == "log" else float(screen.y.std()))
+    return float(np.log1p(margin) if screen.scale == "log" else margin)
 
 
 def highest_density(draws: np.ndarray, interval: float) -> tuple[np.ndarray, np.ndarray]:
@@ -122,6 +137,8 @@ class Comparison:
             return f"{name} is the reference for the other groups."
         row = self._table.set_index("candidate").loc[name]
         control = self.control if self.control_named else f"{self.control}, the median group"
+        # A sentence that opened with a bare "5" would read as a count.
+        subject = f"Group {name}" if name.isdigit() else name
         hdi = f"{100 * self.interval:g}% HDI"
 
         def estimate(column: str) -> list[str]:
@@ -129,11 +146,11 @@ class Comparison:
 
         if self.scale == "log":
             middle, lower, upper = estimate("fold")
-            claim = f"{name} read {middle} times as high as {control}"
+            claim = f"{subject} read {middle} times as high as {control}"
             region = f"{np.exp(-self.rope):.3g} to {np.exp(self.rope):.3g} times"
         else:
             middle, lower, upper = estimate("difference")
-            claim = f"{name} differed by {middle} units from {control}"
+            claim = f"{subject} differed by {middle} units from {control}"
             region = f"±{self.rope:.3g} units"
         detail = "standardised effect {}, {} to {}".format(*estimate("standardised"))
         relations = {"higher": "lies above", "lower": "lies below", "equivalent": "lies within"}
@@ -172,6 +189,15 @@ class Comparison:
         return pd.DataFrame(
             {"share": share, "observed": observed, "predicted": middle, "lower": lower, "upper": upper}
         )
+
+    def plot(self) -> "Figure":
+        """Each group's effect and interval, with its wells."""
+        from screening.report.notebook import plot_comparison
+
+        return plot_comparison(self)
+
+    def _repr_html_(self) -> str:
+        return self._table.to_html(index=False, float_format="{:.3g}".format, max_rows=60)
 
     def _known(self, name: str) -> str:
         if (name := str(name)) not in self.groups.index:

@@ -1,8 +1,9 @@
 """What `shrink` returns: each row's posterior, beside the estimate that it came from."""
 
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -14,6 +15,9 @@ from screening.shrinkage.display import Tabular, freeze, read_only
 from screening.shrinkage.evidence import Evidence
 from screening.shrinkage.normal_posterior import NormalPosterior
 from screening.shrinkage.priors import Cauchy, Prior
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 # The posterior means in use, by id, so that `shrink` knows one that comes back to it.
 POOLED: WeakValueDictionary[int, np.ndarray] = WeakValueDictionary()
@@ -160,6 +164,14 @@ class Shrinkage(Tabular):
         sides[:, self._exact] = self._exact_sides(threshold)
         return sides[0].clip(0, 1), sides[1].clip(0, 1)
 
+    def take(self, rows: np.ndarray) -> "Shrinkage":
+        """Some rows under the same priors, which spares the intervals of all the rest.
+
+        Only `svalue` and `qvalue` change, since they average over the rows that are there.
+        """
+        names = ("labels", "estimate", "se", "group", "evidence", "offset", "shared_se")
+        return replace(self, **{name: getattr(self, name)[rows] for name in names})
+
     def table(self) -> pd.DataFrame:
         """A row for each estimate. `lfdr` and `qvalue` are there if the prior has a point mass."""
         names = ["estimate", "se", "mean", "sd", "lower", "upper", "lfsr", "svalue", "p_wrong_or_small"]
@@ -172,6 +184,12 @@ class Shrinkage(Tabular):
         table = pd.DataFrame({name: self.labels} | columns)
         table.attrs["pooled"] = ["mean"]
         return table
+
+    def plot(self) -> "Figure":
+        """Estimates before and after shrinking."""
+        from screening.report.notebook import plot_shrinkage
+
+        return plot_shrinkage(self)
 
     def summary(self) -> str:
         count, total = int(self.stands_out.sum()), int((~np.isnan(self.mean)).sum())

@@ -1,0 +1,1 @@
+"""The quality chapter: whether the plates can be trusted."""

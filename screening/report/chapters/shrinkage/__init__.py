@@ -1,0 +1,1 @@
+"""The shrinkage chapter: letting precision decide how far to trust an effect."""
