@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,9 @@ import xarray as xr
 from screening.models.noise import NoiseProfile
 from screening.screen.indices import group_median
 from screening.screen.screen import Screen
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 BIOLOGY = ("library", "candidate")
 
@@ -93,6 +97,12 @@ class Fit:
         posterior = self.posterior.drop_dims("subdraw").drop_vars("control_effect").drop_vars("control")
         observed = xr.Dataset({"y": ("well", self.screen.y)})
         return xr.DataTree.from_dict({"posterior": posterior.assign(r2=self.r2), "observed_data": observed})
+
+    def plot(self) -> "Figure":
+        """The shares of variance, with their intervals."""
+        from screening.report.notebook import plot_fit
+
+        return plot_fit(self)
 
     def __repr__(self) -> str:
         state = "converged" if self.converged else "NOT CONVERGED"

@@ -97,7 +97,7 @@ def pick(fit: Fit | Screen, **settings: Any) -> Picks:
     lower, upper = np.quantile(mean, [(1 - chosen.interval) / 2, (1 + chosen.interval) / 2]).tolist()
     table = table.iloc[np.argsort(-gain, kind="stable")].reset_index(drop=True)
     false = float(p_false[advance].sum())
-    return Picks(chosen, tolerated, stands_out, false, float(mean.mean()), (lower, upper), table)
+    return Picks(screen, chosen, tolerated, stands_out, false, float(mean.mean()), (lower, upper), table)
 
 
 def within_share(p_false: np.ndarray, share: float | None, eligible: np.ndarray) -> np.ndarray:
@@ -155,4 +155,4 @@ def _unreplicated(screen: Screen) -> Picks:
     reason = np.where(leads, np.where(ranked["wells"] == 1, ONE_WELL, CLOSE), UNREPEATED)
     columns = {"effect": ranked["effect"], "p_false": np.nan, "p_tie": np.nan, "wells": ranked["wells"]}
     table = _table(pd.Index(ranked["candidate"]), reason, columns)
-    return Picks(chosen, None, False, 0.0, np.nan, (np.nan, np.nan), table)
+    return Picks(screen, chosen, None, False, 0.0, np.nan, (np.nan, np.nan), table)

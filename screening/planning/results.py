@@ -1,6 +1,7 @@
 """What planning hands back. A cached result opens without the samplers."""
 
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -8,12 +9,16 @@ from screening.planning.guess import Guess
 from screening.screen.screen import Screen
 from screening.settings.settings import Settings
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 
 @dataclass(frozen=True, eq=False)
 class Picks:
     """A decision for each candidate.
 
     Attributes:
+        screen: The screen that was decided on.
         settings: The settings used, among them `budget`, `false_picks` and `margin`.
         tolerated: The share of false picks that the list keeps to; None under a budget alone.
         stands_out: Whether any candidate is likely enough to beat the reference, if only on one well.
@@ -22,6 +27,7 @@ class Picks:
         effect_interval: The interval of that mean.
     """
 
+    screen: Screen
     settings: Settings
     tolerated: float | None
     stands_out: bool
@@ -54,6 +60,12 @@ class Picks:
     @property
     def expected_false_share(self) -> float:
         return self.expected_false / max(len(self.advance), 1)
+
+    def plot(self) -> "Figure":
+        """Each candidate's chance of being a false pick, by its decision."""
+        from screening.report.notebook import plot_picks
+
+        return plot_picks(self)
 
     def _named(self, decision: str) -> list[str]:
         return self._table.loc[self._table["decision"] == decision, "candidate"].tolist()

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,9 @@ from screening.models.result import Fit
 from screening.ranking import kernels
 from screening.ranking.evidence import raw_evidence, with_annotations
 from screening.settings.settings import Settings
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 # Past this many candidates, minimum superiority is taken over the leading rivals only.
 ALL_RIVALS = 2000
@@ -73,6 +76,12 @@ class Ranking:
     def superiority(self, first: str, second: str) -> float:
         """The probability that the first candidate is better than the second."""
         return float((self.settings.sign * self.difference(first, second) > 0).mean())
+
+    def plot(self) -> "Figure":
+        """The leaders' effects and intervals, beside the whole field."""
+        from screening.report.notebook import plot_ranking
+
+        return plot_ranking(self)
 
     def _positions(self, names: list[str]) -> np.ndarray:
         known = self.fit.screen.candidates

@@ -20,7 +20,7 @@ from screening.report.page.needs import has, needs
 from screening.report.page.tables import table
 from screening.report.page.text import Markdown, block, sentences, when
 
-PRINTED_ROWS = 30
+PRINTED_ROWS = 20
 # The lab's own columns come along while they add no more letters than this to the page.
 MOST_ANNOTATION_LETTERS = 2_000_000
 
@@ -56,7 +56,7 @@ def columns(analysis: Analysis) -> list[Column]:
         made += [Column(f"P(top {top})", rows["p_top"], words.chance)] if top < len(names) else []
         made += [Column("P(beats)", rows["p_beats_control"], words.chance)]
     decision = Column("Decision", rows["decision"], str.capitalize, words=True)
-    return [*made, Column("Wells", rows["wells"], whole), decision]
+    return [*made, decision, Column("Wells", rows["wells"], whole)]
 
 
 def annotations(analysis: Analysis) -> list[Column]:

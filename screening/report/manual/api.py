@@ -18,7 +18,7 @@ _CODE = re.compile(r"(`[^`]+`)")
 
 def public_objects() -> dict[str, Any]:
     """Each name that `screening` exports, and after it the class of its result."""
-    objects = {}
+    objects: dict[str, Any] = {}
     for line in ast.parse((PACKAGE / "__init__.pyi").read_bytes()).body:
         if isinstance(line, ast.ImportFrom):
             objects |= {name.name: _module(f"screening.{line.module}")[name.name] for name in line.names}
