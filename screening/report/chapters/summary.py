@@ -7,7 +7,7 @@ import pandas as pd
 
 from screening.analysis.decisions import picks, retest_plan
 from screening.analysis.pipeline import Analysis
-from screening.analysis.results import control_table
+from screening.analysis.results import candidate_table, control_table
 from screening.checks.wording import count, listed
 from screening.report import advice, edition
 from screening.report.chapters import design, ranking
@@ -76,8 +76,14 @@ def leaders(analysis: Analysis) -> Parts:
         "tbl-summary-leaders",
         f"The first {len(best)} candidates, relative to {words.reference(screen)}.",
     )
-    if picks(analysis).advance:
-        yield advice.rule_sentence(picks(analysis))
+    ready = candidate_table(analysis).query("decision == 'advance'")
+    if len(ready):
+        first = ready.iloc[0]
+        below = (
+            f"None of these can advance yet. The first that can is {words.named(first['candidate'])}, "
+            f"at rank {first['rank']:,} and {words.against_reference(screen, first['effect'])}."
+        )
+        yield sentences(when(first["rank"] > len(best), below), advice.rule_sentence(picks(analysis)))
     others = [
         f"{row.control} at {words.effect(screen, row.effect)} "
         f"({words.effect_range(screen, row.lower, row.upper)})"

@@ -87,9 +87,9 @@ def largest_nuisance(analysis: Analysis) -> str:
     source = "candidate:batch" if errors.get("preparation", np.inf) < errors["noise"] else "noise"
     cause = "noise between wells" if source == "noise" else "differences between its preparations"
     own = f"A typical candidate’s own error is about {size(analysis.screen, errors['now'])}"
-    if "preparation" not in errors:
-        return sentences(*said, f"{own}, as far as this design can show.", MENDS[source])
-    return sentences(*said, f"{own}, mostly from {cause}.", MENDS[source])
+    own += f", mostly from {cause}." if "preparation" in errors else ", as far as this design can show."
+    uneven = when(fitted(analysis).noise_by_level is not None, "It varies with the level of the readings.")
+    return sentences(*said, own, uneven, MENDS[source])
 
 
 def finding(analysis: Analysis) -> Parts:
