@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -63,9 +64,10 @@ def test_an_unlinked_batch_is_named_at_the_top():
 
 
 def test_a_fit_that_did_not_converge_is_flagged_wherever_it_is_used(monkeypatch):
-    monkeypatch.setattr("screening.models.convergence.LEAST_ESS", 1e9)
-    monkeypatch.setattr("screening.models.gibbs.engine.GibbsEngine.rounds", 1)
     analysis = sc.analyze(sc.simulate(12, seed=2).table, control="Control")
+    fit = sc.fit(analysis.screen)
+    stuck = replace(fit, convergence=fit.convergence.assign(rhat=1.3, passed=False))
+    monkeypatch.setattr("screening.models.fitting.fit", lambda screen: stuck)
     assert "did not converge" in text_of(shares.finding(analysis))
     assert "did not converge" in text_of(ranking.finding(analysis))
     assert "have not settled" in text_of(trust.convergence(analysis))
