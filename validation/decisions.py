@@ -68,7 +68,7 @@ def pick_once(case, number):
 
 def false_picks(screens=PICK_SCREENS):
     """Means over screens. A screen without picks has a share of zero, as in a false discovery rate."""
-    results = Parallel()(delayed(pick_once)(case, n) for case in PICK_CASES for n in range(screens))
+    results = Parallel(-1)(delayed(pick_once)(case, n) for case in PICK_CASES for n in range(screens))
     groups = pd.DataFrame([row for rows in results for row in rows]).groupby(["case", "rule"], sort=False)
     return groups.mean().assign(error=groups["share, realised"].sem())
 
@@ -126,7 +126,7 @@ def retest_once(case, number):
 
 def retests(screens=RETEST_SCREENS):
     """How many of the true top ten lead at the end, and the paired difference from our retest."""
-    results = Parallel()(delayed(retest_once)(case, n) for case in RETEST_CASES for n in range(screens))
+    results = Parallel(-1)(delayed(retest_once)(case, n) for case in RETEST_CASES for n in range(screens))
     columns = ["case", "screen", "strategy", "wells", "found", "forecast"]
     table = pd.DataFrame([row for rows in results for row in rows], columns=columns)
     ours = table["found"].where(table["strategy"] == OURS).groupby([table["case"], table["screen"]])

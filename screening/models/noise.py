@@ -119,13 +119,13 @@ def profile_noise(y: np.ndarray, observed: np.ndarray, index: Indices, *, consta
     level = _guarded_level(y - run, group, index.batch)
     cell_level = group_mean(level, index.cell)
     used = df > 0
-    if not (np.abs(residual[used]) > 1e-7 * y.std()).any():
+    if not (np.abs(residual[used]) > 1e-7 * _usual_size(y - np.median(y))).any():
         raise ScreenError(
             "Repeated wells do not differ, so the noise cannot be measured. Give each well's own reading, "
             "not a copy or a mean, and check that no row or file appears twice."
         )
     residual, df, level, batch, group = (part[used] for part in (residual, df, level, index.batch, group))
-    typical = float(max(1.48 * np.median(np.abs(residual)), 0.2 * np.abs(residual).mean()))
+    typical = float(max(1.48 * np.median(np.abs(residual)), 0.25 * _usual_size(residual)))
     knots = np.quantile(level, KNOT_QUANTILES)
     curve, offsets = np.zeros(len(knots)), np.zeros(index.n_batches)
     if not constant and knots[0] < knots[-1]:
@@ -144,11 +144,17 @@ def _scatter(
     for _ in range(8):
         centre = np.bincount(group, (y - offset) * observed)[group] / np.maximum(count, 1)
         residual = (y - offset - centre) * repeated
-        reach = 3 * np.abs(residual).sum() / max(repeated.sum(), 1)
+        reach = 3 * _usual_size(residual[repeated])
         offset = offset + (np.bincount(run, np.clip(residual, -reach, reach)) / in_run)[run]
     spare = np.maximum(count - 1, 1)
     df = repeated * np.minimum(spare, MOST_DF) / np.maximum(count, 1)
     return residual * np.sqrt(count / spare), df, offset
+
+
+def _usual_size(values: np.ndarray) -> float:
+    """The mean absolute value, which neither a few absurd values nor many exact ties can carry off."""
+    sizes = np.abs(values)
+    return float(np.minimum(sizes, np.quantile(sizes[sizes > 0], 0.8)).mean()) if sizes.any() else 0.0
 
 
 def _guarded_level(y: np.ndarray, group: np.ndarray, batch: np.ndarray) -> np.ndarray:

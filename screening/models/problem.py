@@ -44,7 +44,9 @@ class Problem:
         settings, index = screen.settings, screen.index
         censored = screen.wells["censored"].to_numpy(np.int8)
         noise = profile_noise(screen.y, censored == 0, index, constant=settings.noise == "constant")
-        centre, spread = float(np.median(screen.y)), float(screen.y.std())
+        low, centre, high = np.quantile(screen.y, [0.05, 0.5, 0.95]).tolist()
+        # One absurd reading must not set the scale of every prior.
+        spread = min(float(screen.y.std()), 3 * (high - low) or np.inf)
         # Rounding makes a change of units give the very same numbers, and so the same draws.
         y = np.round((screen.y - centre) / spread, 8)
         return cls(
@@ -73,6 +75,12 @@ def _require_a_model(screen: Screen) -> None:
         raise ScreenError(
             f"'{screen.candidates[0]}' is the only candidate, so there is nothing to rank. "
             "To set one group against a control, use screening.compare in Python."
+        )
+    if screen.controls and screen.wells["censored"][screen.index.label == len(screen.candidates)].all():
+        raise ScreenError(
+            f"Every reading of the control '{screen.control}' is zero or beyond the reader's range, so no "
+            "effect relative to it can be measured. Name another control first, or none. For zeros, the "
+            "linear scale also works."
         )
     if not screen.design.replicated:
         raise ScreenError(

@@ -15,7 +15,7 @@ from screening.screen.screen import Screen
 def build_model(screen: Screen) -> pm.Model:
     """The model that `fit` samples, as a `pymc.Model`.
 
-    It works on the standardised readout, `(screen.y - median) / standard deviation`. Its variable `effect`
+    It works on the standardised readout, `(screen.y - median) / spread`. Its variable `effect`
     is on the analysis scale, like `Fit.effects`. Some priors are potentials, so it has no prior predictive.
 
     Example:

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 from functools import cached_property
+from html import escape
 from typing import Self
 
 import numpy as np
@@ -67,6 +68,7 @@ class Screen:
         label, batch = label[order], batch[order]
         run_keys, run = np.unique(run_key[order], return_inverse=True)
         run_batch, run_replicate = np.divmod(run_keys, len(replicates))
+        _require_shared_runs(readings, label, run)
         runs = pd.MultiIndex.from_arrays(
             [batches[run_batch], replicates[run_replicate]], names=["batch", "replicate"]
         )
@@ -161,6 +163,10 @@ class Screen:
             f"{len(self.batches):,} batches, control {self.control!r}, {self.scale} scale>"
         )
 
+    def _repr_html_(self) -> str:
+        wells = self.wells[["candidate", "batch", "replicate", "well", "value", "censored"]]
+        return f"<p>{escape(repr(self)[1:-1])}</p>{wells.to_html(index=False, max_rows=10)}"
+
 
 def _natural_order(labels: list[str], name: str) -> pd.Index:
     """Sort as people do: P2 before P10."""
@@ -190,6 +196,18 @@ def _require_a_comparison(readings: Readings, names: list[str], controls: tuple[
         raise ScreenError(
             f"{_origin(readings)}: every reading is {value.min():g}, so no candidate differs from another. "
             "Check the value column."
+        )
+
+
+def _require_shared_runs(readings: Readings, label: np.ndarray, run: np.ndarray) -> None:
+    if len(np.unique(label * (run.max() + 1) + run)) == run.max() + 1:
+        columns = " and ".join(
+            f"'{readings.columns[role]}'" for role in ("batch", "replicate") if role in readings.columns
+        )
+        raise ScreenError(
+            f"{_origin(readings)}: by {columns or 'file'}, no two labels were ever measured in the same run, "
+            "so a candidate cannot be told from its run. If a column only numbers the wells, set batch or "
+            "replicate to none."
         )
 
 

@@ -55,6 +55,9 @@ def test_what_cannot_be_ranked_is_refused(analyze):
     )
     copies = table.assign(Fluorescence=table.groupby("Protein")["Fluorescence"].transform("mean"))
     assert "Repeated wells do not differ" in analyze(copies)
+    assert "cannot be told from its run" in analyze(table.assign(Replicate=table.index))
+    dark = table.assign(Fluorescence=table["Fluorescence"].where(table["Protein"] != "Control", 0))
+    assert "Every reading of the control" in analyze(dark, "--control", "Control")
     assert "Setting 'top' cannot be 'many'" in analyze(table, "--top", "many")
 
 

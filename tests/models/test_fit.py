@@ -168,6 +168,13 @@ def test_coarse_scores_do_not_pass_for_noiseless():
     assert fit.converged and fit.posterior["scale"].sel(source="noise").min() > 0.25
 
 
+def test_an_absurd_reading_on_the_linear_scale_changes_little():
+    table = sc.simulate(batch_sd=0.05, seed=3).table
+    clean = ranked(table, scale="linear")
+    table.loc[10, "Fluorescence"] = 1e12
+    assert ranked(table, scale="linear")["effect"].corr(clean["effect"]) > 0.98
+
+
 def test_the_gate_finds_one_stuck_effect_among_many():
     rng = np.random.default_rng(0)
     shares, effects = rng.normal(size=(4, 500, 1)), rng.normal(size=(4, 500, 300))

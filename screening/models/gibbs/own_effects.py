@@ -9,7 +9,7 @@ from screening.compiled import kernel
 from screening.models.gibbs.layout import CANDIDATE, CELL, NOISE, NONE, STANDOUT, Wells
 from screening.models.gibbs.metropolis import accept, log_prior, propose, sum_of_logs
 from screening.models.gibbs.standouts import flip_standout
-from screening.models.gibbs.state import TRADE, Prior, State
+from screening.models.gibbs.state import NOISE_TRADE, TRADE, Prior, State
 from screening.models.priors import CONTROL_SD
 
 WEAK_DATA = 2.0  # Below this ratio of core variance to error, an effect says little about standing out.
@@ -133,17 +133,20 @@ def _update_variances(
     rng: np.random.Generator,
 ) -> None:
     scratch = np.empty(len(cells.mean) + len(cells.stretch))
+    noise_part = len(cells.mean) / (len(cells.mean) + cells.df)
     current = log_prior(variance, prior) + _log_likelihood(cells, variance, scratch)
-    for move in (TRADE, CANDIDATE, CELL, NOISE, STANDOUT, TRADE, CANDIDATE, TRADE):
-        term = CELL if move == TRADE else move
+    for move in (TRADE, CANDIDATE, CELL, NOISE, STANDOUT, TRADE, NOISE_TRADE, CANDIDATE, TRADE):
+        term = CELL if move == TRADE else NOISE if move == NOISE_TRADE else move
         old, old_candidate = variance[term], variance[CANDIDATE]
         if old == 0:
             continue
         variance[term] = old * math.exp(propose(step[move], rng))
         jacobian = 0.0
-        if move == TRADE:
-            # Candidates seen in one batch fix only the sum of these two variances, so move along that ridge.
-            variance[CANDIDATE] = max(old_candidate + old - variance[CELL], 1e-300)
+        if move != term:
+            # Candidates seen in one batch fix only the sum of their variance and this one's part in
+            # their mean reading, so move along that ridge.
+            part = 1.0 if move == TRADE else noise_part
+            variance[CANDIDATE] = max(old_candidate + part * (old - variance[term]), 1e-300)
             jacobian = math.log(old_candidate / variance[CANDIDATE])
         proposed = log_prior(variance, prior)
         if proposed > -math.inf:

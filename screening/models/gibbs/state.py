@@ -8,8 +8,8 @@ from screening.models.gibbs.layout import CANDIDATE, CELL, NOISE, STANDOUT, Node
 from screening.models.problem import Problem
 
 # Each kind of Metropolis move tunes its own step. Moves 0 to STANDOUT change that one variance.
-TRADE = STANDOUT + 1
-NOISE_SCALE, NOISE_TAIL, STANDOUT_SHARE, STANDOUT_VARIANCE = range(TRADE + 1, TRADE + 5)
+TRADE, NOISE_TRADE = STANDOUT + 1, STANDOUT + 2
+NOISE_SCALE, NOISE_TAIL, STANDOUT_SHARE, STANDOUT_VARIANCE = range(NOISE_TRADE + 1, NOISE_TRADE + 5)
 
 
 class Prior(NamedTuple):
@@ -45,7 +45,7 @@ def starting_state(
     guess[CANDIDATE] = max(float(problem.noise.level.var()) / problem.spread**2, guess[NOISE])
     variance = np.zeros(STANDOUT + 1)
     # Rounded like the readings, so that a change of units changes no draw.
-    variance[outputs.source] = (guess.astype(np.float16) * rng.lognormal(0, 1, NOISE + 1))[
+    variance[outputs.source] = (guess.clip(max=10).astype(np.float16) * rng.lognormal(0, 1, NOISE + 1))[
         outputs.source
     ] + 1e-7
     variance[NOISE] += problem.least_noise**2
@@ -62,6 +62,6 @@ def starting_state(
         cell_stretch=np.ones(len(wells.cell_start) - 1),
         y=wells.y.copy(),
         precision=wells.precision.copy(),
-        weight=wells.precision.copy(),
+        weight=wells.precision / (1 + (wells.y / 10) ** 4),  # An absurd reading starts as an outlier.
         residual=np.zeros(len(wells.y)),
     )
