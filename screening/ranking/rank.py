@@ -130,7 +130,11 @@ def rank(fit: Fit, **settings: Any) -> Ranking:
     mean_rank = ranks.sum(axis=0, dtype=np.uint64) / draws
     effect = effects.mean(axis=0, dtype=float)
     order = np.lexsort((-sign * effect, mean_rank))
-    rivals = order if count <= ALL_RIVALS else order[:LEADING_RIVALS]
+    p_best = _share_within(ranks, 1)
+    rivals = order
+    if count > ALL_RIVALS:
+        # A doubtful candidate has a poor mean rank, and may still be the leader's closest rival.
+        rivals = np.union1d(order[:LEADING_RIVALS], np.lexsort((mean_rank, -p_best))[:LEADING_RIVALS])
     wins = kernels.wins(ranks, np.arange(count), rivals)
     wins[rivals, np.arange(len(rivals))] = draws
     threshold = chosen.threshold(screen.scale)
@@ -146,7 +150,7 @@ def rank(fit: Fit, **settings: Any) -> Ranking:
     columns |= {
         "p_beats_control": sum((sign * rows > threshold).sum(axis=0) for rows in np.array_split(effects, 16))
         / draws,
-        "p_best": _share_within(ranks, 1),
+        "p_best": p_best,
         "p_top": _share_within(ranks, chosen.top),
         "mean_superiority": (count - mean_rank) / (count - 1),
         "min_superiority": wins.min(axis=1) / draws,

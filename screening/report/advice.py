@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 def pick_sentences(screen: Screen, picks: "Picks") -> list[str]:
     """The verdict, and then the sentences that back it."""
     advance, retest = picks.advance, picks.retest
-    again = f"{count(len(retest), 'candidate')}: {listed(retest)}" if retest else ""
+    again = f"{count(len(retest), 'candidate')}: {_names(retest)}" if retest else ""
     if not screen.design.replicated:
         return [
             "No candidate can advance yet.",
@@ -34,12 +34,17 @@ def pick_sentences(screen: Screen, picks: "Picks") -> list[str]:
     mean = "Its expected effect is" if len(advance) == 1 else "On average they are expected to read"
     false = "fewer than 0.1" if picks.expected_false < 0.095 else f"about {_tenths(picks.expected_false)}"
     return [
-        f"Advance {count(len(advance), 'candidate')}: {listed(advance)}.",
+        f"Advance {count(len(advance), 'candidate')}: {_names(advance)}.",
         f"{mean} {words.against_reference(screen, picks.expected_effect)} "
         f"({words.level(screen)} interval {words.effect_range(screen, *picks.effect_interval)}).",
         f"A pick is true if it {words.goal(screen)}, and the expected number of false picks is {false}.",
         *([f"Retest {again}."] if retest else []),
     ]
+
+
+def _names(labels: list[str]) -> str:
+    """Bare numbers in a list would read as counts, so they are quoted."""
+    return listed([f"“{label}”" if label.isdigit() else label for label in labels])
 
 
 def rule_sentence(picks: "Picks") -> str:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -54,8 +56,18 @@ def test_the_leading_rivals_give_the_same_minimum(fit, monkeypatch):
     monkeypatch.setattr(rank_module, "ALL_RIVALS", 10)
     monkeypatch.setattr(rank_module, "LEADING_RIVALS", 5)
     ranking = sc.rank(fit)
-    assert ranking.rivals == 5
+    assert 5 <= ranking.rivals <= 10
     np.testing.assert_allclose(ranking.table()["min_superiority"], exact, atol=0.002)
+
+
+def test_a_long_shot_counts_among_the_leading_rivals(fit, monkeypatch):
+    monkeypatch.setattr(rank_module, "ALL_RIVALS", 10)
+    monkeypatch.setattr(rank_module, "LEADING_RIVALS", 3)
+    effects = fit.effects.copy()
+    effects[..., 0] = 5
+    effects[..., 1] = np.where(np.arange(effects.sizes["draw"]) % 5 == 0, 9, -9)
+    table = sc.rank(replace(fit, posterior=fit.posterior.assign(effect=effects))).table()
+    assert table["min_superiority"][0] == pytest.approx(0.8)
 
 
 def test_an_unknown_name_gets_a_suggestion(fit):
