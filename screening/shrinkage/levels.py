@@ -83,6 +83,8 @@ def fit_levels(
     for _ in range(CENSORED_PASSES if beside_readings.any() else 3):
         within = adjust(readings.y, readings.worth / variance, layout, unit, seen)
         at_limits = within.residual + y - readings.y
+        # A limit that the well was expected to pass anyway is no sign of noise.
+        at_limits[censored * at_limits < 0] = 0
         raw, df = residual_variances(at_limits, readings.worth / variance, within, layout, index, unit, seen)
         cells = within.level[unit] + group_mean(within.residual, index.cell)
         noise = moderated_noise(raw, df, atypical, height, cells, index, known_noise)

@@ -186,3 +186,12 @@ def test_any_ragged_screen_gives_finite_results_or_a_reason(wells, has_control):
         assert raw.noise is None or (np.isfinite(raw.se) & (raw.se > 0)).all()
         assert np.isfinite(shrink_screen(raw).table()[["mean", "sd", "lower", "lfsr"]]).all(axis=None)
         assert np.isfinite(holdout(screen).table()[["raw", "shrunk"]]).all(axis=None)
+
+
+def test_a_limit_that_was_bound_to_be_passed_adds_no_noise():
+    screen = sc.simulate(60, batches=1, crossovers=0, seed=1).screen
+    wells = screen.wells.copy()
+    # Its other well puts this one far above the limit, so the two do not disagree.
+    wells.loc[0, ["value", "censored"]] = wells.loc[0, "value"] / 2, 1
+    raw = sc.contrasts(screen.with_wells(wells))
+    assert raw.own_se[0] == pytest.approx(2**0.5 * np.median(raw.own_se), rel=0.15)
