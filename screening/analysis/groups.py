@@ -61,3 +61,9 @@ def wells_outside(compared: Comparison) -> pd.DataFrame:
         inside = ecdf["observed"].between(ecdf["lower"] - slack, ecdf["upper"] + slack)
         rows[name] = len(ecdf), int((~inside).sum())
     return pd.DataFrame.from_dict(rows, "index", columns=["wells", "outside"])
+
+
+def most_outside(compared: Comparison) -> float:
+    """How many wells chance could put outside their bands: the binomial mean and two standard deviations."""
+    expected = (1 - compared.interval) * len(compared.points)
+    return expected + 2 * (expected * compared.interval) ** 0.5

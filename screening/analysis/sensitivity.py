@@ -72,8 +72,8 @@ def against_default(means: pd.DataFrame, sign: float, top: int) -> pd.DataFrame:
 
     Example:
         >>> means = pd.DataFrame({DEFAULT: [3.0, 2, 1], "Other": [2.5, 0, 1]}, list("abc"))
-        >>> against_default(means, 1, 2).loc["Other"].tolist()
-        ['a', 1, 2.0]
+        >>> against_default(means, 1, 2).to_dict("index")["Other"]
+        {'first': 'a', 'keeps': 1, 'change': 2.0}
     """
     ranks = (-sign * means).rank(method="first")
     leaders = ranks[DEFAULT] <= top

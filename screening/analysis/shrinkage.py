@@ -192,7 +192,7 @@ def _affordable(screen: Screen) -> Screen:
     count, rng = len(screen.candidates), np.random.default_rng(screen.settings.seed)
     if count <= MOST_HELD_OUT:
         return screen
-    bridges = screen.design.bridges if len(screen.design.bridges) <= MOST_HELD_OUT else []
+    bridges = screen.design.bridges[:MOST_HELD_OUT]
     kept = np.isin(screen.index.label, [*rng.choice(count, MOST_HELD_OUT, replace=False), *bridges])
     return screen.with_wells(screen.wells[kept | (screen.index.label >= count)])
 

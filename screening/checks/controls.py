@@ -43,7 +43,7 @@ def control_drift(evidence: Evidence) -> Check:
     drifts = [(by_batch[batch], batch_name(screen, batch)) for batch in np.flatnonzero(odd_batches)]
     drifts += [(by_run[run], run_name(screen, run)) for run in np.flatnonzero(odd_runs)]
     if not drifts:
-        finding += ", in step with the other wells that those runs share."
+        finding += ", and does not clearly move against the other wells that those runs share."
         if index.n_batches > 1 and np.isnan(by_batch).all():
             finding += " Too little else links the batches to show whether it drifts between them."
         return Check(name, "pass", finding, evidence=table)

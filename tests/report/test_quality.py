@@ -43,7 +43,7 @@ def test_maps_hold_each_well_and_open_on_the_turned_plate():
     assert maps.flagged.tolist() == [False] * 4 + [True, False]
     assert maps.suspects[0] == 4
     np.testing.assert_array_equal(maps.readings[index.run, index.row, index.column], checks.wells["relative"])
-    assert "framed runs: Exp_2 Rep_2" in next(plates.heat_maps(screen, checks)).caption
+    assert "framed runs: Exp_2 Rep_2" in next(plates.heat_maps(screen, checks)).alt
 
 
 def test_a_flagged_plate_is_kept_when_plates_are_too_many(monkeypatch):
@@ -70,7 +70,7 @@ def test_heat_maps_draw_at_any_number_of_plates(batches, figures):
 
 def test_an_excluded_well_is_listed_with_its_reason():
     table = next(verdicts.left_out(sc.analyze(exports.FOLDER / "screen.yml")))
-    assert "| a bubble raised its OD | 1 | Day 2 1 C07 |" in table
+    assert "| a bubble raised its OD | 1 | Day 2, 1, C07 |" in table
 
 
 def test_the_wheel_carries_the_example():

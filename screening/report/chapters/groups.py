@@ -7,7 +7,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from screening.analysis.groups import beside_the_model, compared_groups, comparison, wells_outside
+from screening.analysis.groups import (
+    beside_the_model,
+    compared_groups,
+    comparison,
+    most_outside,
+    wells_outside,
+)
 from screening.analysis.pipeline import Analysis
 from screening.checks.wording import count, listed, size
 from screening.groups.result import Comparison
@@ -81,7 +87,7 @@ def _agreement(rows: pd.DataFrame) -> str:
     apart = rows.loc[rows["apart"], "candidate"].map(words.named).tolist()
     if not apart:
         return (
-            "The screen model agrees throughout: "
+            "The screen model contradicts none of them: "
             "in each case one method’s estimate lies in the other’s interval."
         )
     return (
@@ -110,8 +116,14 @@ def estimates(analysis: Analysis) -> Parts:
     left.set_title("Wells and their mean")
     reading_axis(left, screen, "x")
     right.axvspan(-compared.rope, compared.rope, color=PALE, lw=0, label="Practically equivalent")
-    for row, name in enumerate(rows["candidate"], 1):
-        _ridge(right, compared.effects.sel(candidate=name).to_numpy().ravel(), row + 0.25)
+    for floor, row in zip(lines[1:] + 0.25, rows.itertuples(), strict=True):
+        _ridge(
+            right,
+            compared.effects.sel(candidate=row.candidate).to_numpy().ravel(),
+            floor,
+            row.lower,
+            row.upper,
+        )
     right.hlines(lines[1:] + 0.25, rows["lower"], rows["upper"], ESTIMATE, lw=1.8, label="This chapter")
     right.plot(rows["model"], lines[1:] + 0.25, "D", color=INK, ms=3, label="Screen model")
     right.set_title("Effect")
@@ -129,8 +141,10 @@ def estimates(analysis: Analysis) -> Parts:
     )
 
 
-def _ridge(axes: Axes, draws: np.ndarray, floor: float) -> None:
-    heights, edges = np.histogram(draws, _RIDGE_BINS, tuple(np.quantile(draws, [0.002, 0.998])))
+def _ridge(axes: Axes, draws: np.ndarray, floor: float, lower: float, upper: float) -> None:
+    """The draws near their interval, since a heavy tail would set the whole axis."""
+    beyond = 0.35 * (upper - lower)
+    heights, edges = np.histogram(draws, _RIDGE_BINS, (lower - beyond, upper + beyond))
     smooth = np.convolve(heights, np.hanning(11), "same")
     middles = (edges[:-1] + edges[1:]) / 2
     axes.fill_between(middles, floor, floor - 0.85 * smooth / smooth.max(), color=SKY, alpha=0.6, lw=0)
@@ -173,7 +187,7 @@ def flattery(analysis: Analysis) -> Parts:
     gap = screen.settings.sign * (rows["effect"] - rows["model"])
     if _picked(analysis):
         yield (
-            f"Here {(gap > 0).sum()} of the {len(rows)} leaders look better than they do in the screen "
+            f"Here {(gap > 0).sum()} of {len(rows)} leaders look better than they do in the screen "
             "model, "
             f"and the typical one looks {size(screen, gap.median())} "
             f"{'better' if gap.median() > 0 else 'worse'}. "
@@ -253,7 +267,7 @@ def predictive(analysis: Analysis) -> Parts:
     figure.supxlabel(f"{shorten(words.readout(screen))}, with the run’s level taken out", size=9)
     figure.supylabel("Wells at or below", size=9)
     legend(figure)
-    verdict = _misses(analysis, compared)
+    verdict = _misses(compared)
     yield Picture(
         figure,
         "fig-group-ecdf",
@@ -270,7 +284,7 @@ def predictive(analysis: Analysis) -> Parts:
     )
 
 
-def _misses(analysis: Analysis, compared: Comparison) -> str:
+def _misses(compared: Comparison) -> str:
     groups = wells_outside(compared)
     wells, outside = groups.sum()
     if not outside:
@@ -278,13 +292,13 @@ def _misses(analysis: Analysis, compared: Comparison) -> str:
     worst = groups.index[groups["outside"] > 0][
         np.argsort(-groups["outside"][groups["outside"] > 0], kind="stable")
     ]
-    many = outside > (1 - analysis.settings.interval) * wells
+    many = outside > most_outside(compared)
     return (
         f"Of {count(wells, 'well')}, {outside:,} {words.agree(outside, 'lies', 'lie')} outside the bands, in "
         f"{listed([words.named(name) for name in worst])}. "
         + (
-            "That is more than the bands allow for, so read those groups’ intervals with care."
+            "That is more than chance allows for, so read those groups’ intervals with care."
             if many
-            else "The bands allow for that many."
+            else "Chance allows for that many."
         )
     )

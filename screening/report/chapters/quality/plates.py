@@ -40,6 +40,27 @@ def heat_maps(screen: Screen, checks: Checks) -> Parts:
         yield _stack(screen, maps, checks)
 
 
+def gallery() -> Picture:
+    """One made-up plate, clean and with three common faults."""
+    clean = np.random.default_rng(3).normal(0, 0.25, (8, 12))
+    row, column = np.indices(clean.shape)
+    faults = {
+        "Clean": 0.0,
+        "Evaporation": 0.7 * ((row % 7 == 0) | (column % 11 == 0)),
+        "A blocked tip": -0.9 * (row == 2),
+        "A dry corner": -1.5 * ((row > 4) & (column > 7)),
+    }
+    figure, axes = canvas(1.35, len(faults))
+    for panel, (title, fault) in zip(axes, faults.items(), strict=True):
+        draw_plate(panel, clean + fault, title, cmap=_COLOURS, vmin=-1, vmax=1)
+    return Picture(
+        figure,
+        "fig-faults",
+        "The same made-up plate, clean and with three faults. Blue reads high, and orange low.",
+        "Four heat maps: confetti, a bright outer ring, one dim row, and a dim corner.",
+    )
+
+
 def draw_plate(axes: Axes, grid: np.ndarray, title: str, **colours: Any) -> ScalarMappable:
     """One plate as it lies on the bench, with A01 at the top left."""
     image = axes.imshow(grid, **colours)
@@ -56,7 +77,7 @@ def _scale(values: np.ndarray) -> dict[str, Any]:
     return {"cmap": _COLOURS, "norm": Normalize(-limit, limit)}
 
 
-def _key(figure: Figure, axes: Any, screen: Screen, scale: dict[str, Any], label: str, **size: float) -> None:
+def _key(figure: Figure, axes: Any, screen: Screen, scale: dict[str, Any], label: str, **size: Any) -> None:
     bar = figure.colorbar(ScalarMappable(**scale), ax=axes, extend="both", pad=0.02, **size)
     reach = scale["norm"].vmax
     middle = "1×" if screen.scale == "log" else "0"

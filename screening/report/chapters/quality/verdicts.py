@@ -161,10 +161,11 @@ def left_out(analysis: Analysis) -> Parts:
     rows = []
     for reason, some in wells.groupby("reason", sort=False):
         first = some.head(3)
-        places = (first["batch"] + " " + first["replicate"] + " " + _places(first)).str.strip()
-        rows.append((reason, len(some), listed(places.tolist(), "; ", len(some))))
+        parts = zip(first["batch"], first["replicate"], _places(first), strict=True)
+        places = [", ".join(filter(None, place)) for place in parts]
+        rows.append((reason, len(some), listed(places, "; ", len(some))))
     yield table(
-        pd.DataFrame(rows, columns=["Reason", "Wells", "Where"]),
+        pd.DataFrame(rows, columns=["Reason", "Wells", "Batch, run and well"]),
         "tbl-left-out",
         "Readings that the analysis does not use. The file left-out.csv lists every one.",
         most=REASONS_LISTED,

@@ -47,7 +47,9 @@ def worked_example() -> Parts:
         "Posterior mean": genes["mean"].map("{:.3f}".format),
         "Posterior SD": genes["sd"].map("{:.3f}".format),
     }
-    yield table(pd.DataFrame(shown), "tbl-two-genes", "The two genes, under a narrow prior and a wider one.")
+    yield table(
+        pd.DataFrame(shown), "tbl-two-genes", "The two made-up genes, under a narrow prior and a wider one."
+    )
 
 
 def tails() -> Parts:

@@ -172,6 +172,11 @@ def ranks(analysis: Analysis) -> Parts:
         "The ranks of the candidates that any method puts highest."
         + when(disputed.any(), f" A disputed one is in the top {top} by some methods only."),
     )
+    if (rows["censored_wells"] == rows["wells"]).any():
+        yield (
+            "A candidate that is out of range in every well has its limit for a raw estimate, which "
+            "understates it. Trust the model’s rank for those."
+        )
     if not disputed.any():
         yield _overlap(everyone, top)
         return
