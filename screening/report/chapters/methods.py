@@ -73,6 +73,7 @@ def _model(analysis: Analysis) -> list[str]:
     named = f"terms for {', '.join(terms[:-1])} and {terms[-1]}" if terms[1:] else f"a term for {terms[0]}"
     noise = {"the level of the reading": result.noise_by_level, "the batch": result.noise_by_batch}
     varies = [cause for cause, sizes in noise.items() if sizes is not None]
+    mixed = f"candidate{when('candidate:batch' in screen.design.terms, ' and candidate by batch')}"
     apart = len(screen.unlinked_batches)
     return [
         f"We fitted a Bayesian hierarchical model with {named}.",
@@ -82,7 +83,7 @@ def _model(analysis: Analysis) -> list[str]:
             *(f"{shape:g}" for shape in settings.r2_prior),
             when(terms[1:], f" and Dirichlet({settings.share_prior:g}) on the terms’ shares"),
         ),
-        "Noise was Student-t, and candidate effects followed a mixture of a normal and a Student-t."
+        f"Noise was Student-t, and {mixed} effects followed a mixture of a normal and a Student-t."
         if settings.tails == "student"
         else "Noise and candidate effects were normal.",
         when(varies, f"The size of the noise varied with {' and '.join(varies)}, as the replicates showed."),
