@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from screening.errors import ScreenError, suggestion
-from screening.reading.from_tables import _is_summary
+from screening.reading.from_tables import is_summary
 from screening.reading.numbers import parse_numbers
 from screening.reading.roles import find_column
 from screening.reading.tables import read_table
@@ -61,7 +61,7 @@ def read_estimates(
         )
     label = names.get("label") or next((name for name in table if name not in names.values()), None)
     # A row of units has neither a label nor a digit.
-    asides = _is_summary(table)
+    asides = is_summary(table)
     if label is not None:
         asides |= (table[label].eq("") & ~table[names["estimate"]].str.contains(r"^\W*\d")).to_numpy()
     left_out, table = table.index[asides], table[~asides]
