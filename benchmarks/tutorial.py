@@ -15,14 +15,15 @@ def tutorial_model(y, batch, replicate, label, mean=7.0):
 
     The tutorial's prior on the mean is Normal(7, 1); give `mean` for a readout of another size.
     """
+    batches, replicates, labels = (int(codes.max()) + 1 for codes in (batch, replicate, label))
     with pm.Model() as model:
         r2 = pm.Beta("r2", 1, 1)
         total = pm.HalfNormal("sigma_squared", 1) * r2 / (1 - r2)
         scale = pm.math.sqrt(pm.Dirichlet("shares", np.ones(4)) * total)
         level = pm.Normal("mean", mean, 1)
-        by_batch = pm.Normal("batch", 0, scale[0], shape=batch.max() + 1)
-        by_run = pm.Normal("run", 0, scale[1], shape=(batch.max() + 1, replicate.max() + 1))
-        by_label = pm.Normal("label", 0, scale[2], shape=label.max() + 1)
+        by_batch = pm.Normal("batch", 0, scale[0], shape=batches)
+        by_run = pm.Normal("run", 0, scale[1], shape=(batches, replicates))
+        by_label = pm.Normal("label", 0, scale[2], shape=labels)
         expected = level + by_batch[batch] + by_run[batch, replicate] + by_label[label]
         pm.Normal("y", expected, scale[3], observed=pm.Data("readings", y))
     return model
