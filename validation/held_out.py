@@ -5,7 +5,7 @@ import pandas as pd
 from joblib import Parallel, delayed
 
 import screening as sc
-from screening.models.prediction import expected_readings, predict, well_table
+from screening.models.prediction import expected_readings, noise_scales, predict, well_table
 from validation import peers
 
 # Wells enough for a steady figure: a small screen is split more often.
@@ -41,9 +41,8 @@ def ours(screen, held):
     level = fit.effects.mean(("chain", "draw")).to_series()[held["candidate"]].to_numpy()
     covered = (lower < held["y"]) & (held["y"] < upper)
     # In skewed noise a robust fit gives the typical reading, not the mean that squared error asks for.
-    wells = well_table(fit)
-    offset = wells.groupby(screen.index.run)["residual"].mean().to_numpy()[screen.locate(held)[1]]
     typical = expected_readings(fit, held).mean(axis=0)
+    offset = well_table(fit)["z"].mean() * noise_scales(fit, held).mean(axis=0)
     return pd.DataFrame(
         {"ours": typical + offset, "ours, not recentred": typical, "covered": covered, "level": level}
     )
