@@ -13,7 +13,7 @@ book: env
 	$(RUN) quarto render
 
 test: env
-	$(RUN) pytest --numprocesses auto --maxprocesses 4 --dist loadgroup $(ARGS)
+	$(RUN) pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 lint: env
 	$(RUN) ruff check .

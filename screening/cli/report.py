@@ -24,7 +24,8 @@ def report(
     format: Annotated[Format, typer.Option(help="What to write.")] = Format.both,
     brief: Annotated[bool, typer.Option("--brief", help="Write the summary page alone.")] = False,
     chapter: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Write only this chapter after the summary.")
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Write only this chapter and the summary, in HTML."),
     ] = None,
 ) -> None:
     """Write the report: web pages, a PDF and the tables."""
@@ -32,6 +33,9 @@ def report(
     from screening.cli.console import say, say_findings, say_screen
     from screening.report.build.render import render_report
 
+    if chapter:
+        # A PDF cannot be built with references to chapters that it lacks.
+        format = Format.html
     analysis = Analysis(settings)
     say_screen(analysis.screen)
     book = _book_beside([Path(file) for file in context.params["files"]])

@@ -16,6 +16,7 @@ from screening.report.edition import SETTINGS_FILE, is_tutorial, title
 from screening.settings.settings import Settings
 
 BOOK = Path("_book")
+SHIPPED_DATA = Path("data/screen.csv")
 EDITION = Path(".quarto/edition.json")
 # A render that was stopped leaves these, with the last screen's results in them.
 _LEFTOVERS = ("*_files", "*.quarto_ipynb*", "*.html.md", "*.typ.md")
@@ -33,6 +34,10 @@ def before_render() -> None:
     if _renders_all():
         _remove_leftovers()
     screen = analysis.screen
+    if not is_tutorial(screen) and SHIPPED_DATA.resolve() in map(Path.resolve, analysis.settings.files()):
+        print(
+            f"Note: git may track {SHIPPED_DATA}. Under any other name in data/, your file stays out of git."
+        )
     edition = {"tutorial": is_tutorial(screen), "brief": brief, "title": title(screen), "fonts": fonts()}
     EDITION.parent.mkdir(exist_ok=True)
     EDITION.write_text(json.dumps(edition), encoding="utf-8")
