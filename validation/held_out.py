@@ -17,11 +17,13 @@ COVERAGE = ("all", "low", "middle", "high")
 
 
 def split(screen, seed):
-    """Hold out one random well of each candidate that has two or more."""
+    """Hold out a random quarter of the wells of each repeated candidate, and one at least."""
     rng = np.random.default_rng(seed)
     wells = screen.wells[screen.wells["candidate"].isin(screen.candidates)]
     repeated = wells[wells.duplicated("candidate", keep=False) & (wells["censored"] == 0)]
-    held = repeated.groupby("candidate").sample(1, random_state=rng)
+    shuffled = repeated.sample(frac=1, random_state=rng)
+    own = shuffled.groupby("candidate")["y"]
+    held = shuffled[own.cumcount() < np.maximum(own.transform("size") // 4, 1)]
     if len(wells) < 3 * len(held):
         # With duplicates, taking one of every pair would leave nothing to measure noise by.
         held = held.sample(frac=1 / 3, random_state=rng)
@@ -64,6 +66,7 @@ def study(screen):
         }
         parts.append(fitted.assign(**expected, lme4=by_lme4, y=held["y"]))
     wells = pd.concat(parts, ignore_index=True)
+    print(screen, flush=True)
     errors = wells.filter(METHODS).sub(wells["y"], axis=0)
     squared, absolute = np.sqrt((errors**2).mean()), errors.abs().mean()
     if len(screen.wells) < LARGEST_FOR_TUTORIAL:
