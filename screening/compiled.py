@@ -3,7 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
-from numba import njit
+import numba
+
+# Numba's stubs lack the options that skip unused wrappers, which saves seconds of compiling.
+njit: Any = numba.njit
 
 # Everything in fastmath except the promises that no value is infinite or NaN.
 _OPTIONS: dict[str, Any] = {

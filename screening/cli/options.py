@@ -50,7 +50,8 @@ def takes_settings(command: Callable[..., None]) -> Callable[..., None]:
 
 def _flag(field: Any, panel: str) -> Any:
     """The annotation of a setting's flag, or None for a nested setting, which only `screen.yml` can hold."""
-    annotation, kind = field.annotation, Any
+    kind: Any
+    annotation = field.annotation
     members = get_args(annotation)
     if any(isinstance(member, type) and issubclass(member, SettingsGroup) for member in members):
         return None

@@ -27,7 +27,7 @@ def lay_out(
     runs = []
     for batch, members in enumerate(np.array_split(np.arange(candidates), batches)):
         names = shared + [f"Protein_{number + 1}" for number in members]
-        wells = _random_wells(rng, plate, len(names)) if plate else None
+        wells = _random_wells(rng, plate, len(names)) if plate else []
         for replicate in range(replicates):
             run = {"Experiment": f"Exp_{batch + 1}", "Replicate": f"Rep_{replicate + 1}", "Protein": names}
             if plate:
