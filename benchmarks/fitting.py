@@ -12,8 +12,12 @@ from arviz_stats.base import array_stats
 
 import screening as sc
 from benchmarks.tutorial import sample_tutorial
+from screening.models.draws import Schedule
+from screening.models.problem import Problem
+from screening.models.pymc_engine import NutpieEngine
 
 SIZES = (95, 1000, 10_000)
+LARGEST_FOR_PYMC = 1000
 FIRST_FIT = "import screening as sc; sc.rank(sc.fit(sc.simulate().screen))"
 
 
@@ -41,8 +45,6 @@ def race(size):
     ours, our_seconds = timed(lambda: sc.fit(screen), repeats)
     sample_tutorial(table, draws=2, tune=2)
     trace, tutorial_seconds = timed(lambda: sample_tutorial(table), repeats)
-    sc.fit(sc.simulate(size - 5 if size < 5000 else 500).screen, engine="pymc")
-    pymc, pymc_seconds = timed(lambda: sc.fit(screen, engine="pymc"))
 
     # The tutorial's effects are taken from the control too, which spares them its slowest direction.
     levels = trace["posterior"]["label"].to_numpy()
@@ -51,8 +53,12 @@ def race(size):
     runs = {
         "default": (our_seconds, worst_ess(ours.effects, ours.shares)),
         "tutorial on nutpie": (tutorial_seconds, worst_ess(effects, trace["posterior"]["shares"])),
-        "our PyMC model": (pymc_seconds, worst_ess(pymc.effects, pymc.shares)),
     }
+    if size <= LARGEST_FOR_PYMC:
+        problem = Problem.of(screen)
+        NutpieEngine(screen, problem, Schedule.of(problem))  # Compiles.
+        pymc, seconds = timed(lambda: sc.fit(screen, engine="pymc"))
+        runs["our PyMC model"] = (seconds, worst_ess(pymc.effects, pymc.shares))
     table = pd.DataFrame(runs, ["seconds", "worst ESS"]).T.rename_axis("engine").reset_index()
     table["ESS a second"] = table["worst ESS"] / table["seconds"]
     table["default over this"] = table["ESS a second"][0] / table["ESS a second"]
