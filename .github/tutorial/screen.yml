@@ -8,3 +8,5 @@ batch: Experiment
 replicate: Replicate
 well: Well
 control: Control
+# How many candidates can go on. Without it, all that clearly beat the control do.
+budget: 10

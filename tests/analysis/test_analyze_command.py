@@ -44,7 +44,7 @@ def test_without_replication_there_is_an_order_and_no_probability(analyze):
     simulation = sc.simulate(replicates=1, crossovers=0, noise_sd=0)
     result = analyze(simulation.table, "--control", "Control", "--better", "lower")
     np.testing.assert_allclose(result["effect"], simulation.truth.sort_values(), atol=1e-6)
-    assert result["lower"].isna().all() and not result.filter(like="p_").size
+    assert result.filter(regex="^p_|^lower|^upper").isna().all(axis=None)
 
 
 def test_what_cannot_be_ranked_is_refused(analyze):

@@ -70,7 +70,9 @@ def test_impossible_designs_are_refused(asked):
         sc.compare_designs(**{"candidates": 50} | asked)
 
 
-def test_a_dask_cluster_gives_the_same_result():
+def test_a_dask_cluster_gives_the_same_result(monkeypatch):
+    # Spawning a process reads this, and a pytest-xdist worker lacks it.
+    monkeypatch.setattr("__main__.__spec__", None, raising=False)
     distributed = pytest.importorskip("distributed")
     here = sc.compare_designs(candidates=30, screens=300).table()
     local = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard": False}}

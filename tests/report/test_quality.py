@@ -76,4 +76,5 @@ def test_an_excluded_well_is_listed_with_its_reason():
 def test_the_wheel_carries_the_example():
     wheel = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["hatch"]["build"]["targets"]["wheel"]
     folder = exports.FOLDER.relative_to(ROOT)
-    assert any(wheel["force-include"].get(part.as_posix()) for part in (folder, folder.parent))
+    needed = [ROOT / folder / "screen.yml", *sc.Settings.load(ROOT / folder / "screen.yml").files()]
+    assert {file.relative_to(ROOT).as_posix() for file in needed} <= set(wheel["force-include"])
