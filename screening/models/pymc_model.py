@@ -1,5 +1,6 @@
 """The screen model in PyMC: its readable statement, and the base for extending it."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import pytensor.tensor as pt
 from screening.models import priors
 from screening.models.noise import BOUNDS
 from screening.models.problem import Problem
+from screening.screen.indices import group_mean
 from screening.screen.screen import Screen
 
 
@@ -78,7 +80,30 @@ def model_of(screen: Screen, problem: Problem) -> pm.Model:
         ranked = np.flatnonzero(index.label < count)
         realised = pt.stack([part[source][ranked].var() for source in problem.sources])
         pm.Deterministic("shares", realised / realised.sum(), dims="source")
+    _start_near_the_data(model, problem, noise, error_of)
     return model
+
+
+def _start_near_the_data(
+    model: pm.Model, problem: Problem, noise: float, error_of: Callable[[np.ndarray], np.ndarray]
+) -> None:
+    """From a start far off, a chain can settle where every candidate is a standout, and never leave."""
+    index, count = problem.index, problem.index.n_candidates
+    spread = max(float(problem.noise.level.std()) / problem.spread, noise)
+    guess = {"candidate": spread, "candidate:batch": noise / 3, "library": noise, "position": noise / 3}
+    reading = group_mean(problem.y, index.label)
+    starts = {
+        "sigma": problem.least_noise + noise,
+        "log_variance": 2 * np.log([guess.get(term, 0.5) for term in problem.terms]),
+        "standout_share": 0.02,
+        "standout_scale": spread,
+        "run_raw": group_mean(problem.y, index.run) / error_of(index.run),
+        "candidate_raw": (reading / error_of(index.label))[:count],
+        "control_reading": reading[count:],
+    }
+    for variable in model.free_RVs:
+        if variable.name in starts:
+            model.set_initval(variable, starts[variable.name])
 
 
 def _r2d2(problem: Problem) -> dict[str, Any]:
@@ -86,12 +111,8 @@ def _r2d2(problem: Problem) -> dict[str, Any]:
 
     The data pin down the variances, not R2 and phi, so those are what is sampled.
     """
-    sigma = pm.TruncatedNormal(
-        "sigma", 0, priors.NOISE_SD, lower=problem.least_noise, initval=problem.least_noise + 0.3
-    )
-    variance = pt.exp(
-        pm.Flat("log_variance", shape=len(problem.terms), initval=np.full(len(problem.terms), -2.0))
-    )
+    sigma = pm.TruncatedNormal("sigma", 0, priors.NOISE_SD, lower=problem.least_noise)
+    variance = pt.exp(pm.Flat("log_variance", shape=len(problem.terms)))
     r2 = pm.Deterministic("r2", variance.sum() / (variance.sum() + sigma**2))
     phi = pm.Deterministic("phi", variance / variance.sum())
     # The logs are the Jacobians of the change to log variances.

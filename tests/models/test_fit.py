@@ -7,7 +7,10 @@ from hypothesis import strategies as st
 
 import screening as sc
 from screening.models.convergence import diagnose
+from screening.models.draws import Schedule
+from screening.models.gibbs.engine import GibbsEngine
 from screening.models.prediction import predict, well_table
+from screening.models.problem import Problem
 
 
 def ranked(table, **options):
@@ -84,6 +87,13 @@ def test_hits_are_not_taken_for_preparation_effects():
     fit = sc.fit(sc.simulate(900, hits=0.05, seed=1).screen)
     assert fit.converged
     assert fit.posterior["scale"].sel(source="candidate:batch").median() < 0.04
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_chain_of_a_large_screen_gives_the_candidates_spread_to_preparations(seed):
+    problem = Problem.of(sc.simulate(9995, seed=10_000).screen)
+    shares = GibbsEngine(problem, Schedule(10, 1, 10), seed).sample().shares.mean(axis=1)
+    assert (shares[:, problem.sources.index("candidate:batch")] < 0.1).all()
 
 
 def test_one_failed_preparation_of_a_bridge_does_little_harm():
@@ -188,10 +198,6 @@ def test_the_gate_finds_one_stuck_effect_among_many():
 
 
 def test_more_sampling_keeps_preparations_with_their_draws():
-    from screening.models.draws import Schedule
-    from screening.models.gibbs.engine import GibbsEngine
-    from screening.models.problem import Problem
-
     problem = Problem.of(sc.simulate(12).screen)
     twice = GibbsEngine(problem, Schedule(40, 1, 10), 0)
     twice.sample()

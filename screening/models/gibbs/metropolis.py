@@ -11,6 +11,7 @@ from screening.models.priors import NOISE_SD, STANDOUT_SD
 
 LEAST_VARIANCE = 1e-11  # Below this the Cholesky factor loses its precision; the prior has next to no mass.
 ACCEPTANCE = 0.3
+FULL_TUNING = 0.5  # The rate at which steps adapt in the first sweeps. It then falls to zero.
 
 
 @inlined

@@ -7,7 +7,7 @@ import numpy as np
 
 from screening.compiled import kernel
 from screening.models.gibbs.layout import CANDIDATE, CELL, NOISE, NONE, STANDOUT, Wells
-from screening.models.gibbs.metropolis import accept, log_prior, propose, sum_of_logs
+from screening.models.gibbs.metropolis import FULL_TUNING, accept, log_prior, propose, sum_of_logs
 from screening.models.gibbs.standouts import flip_standout
 from screening.models.gibbs.state import NOISE_TRADE, TRADE, Prior, State
 from screening.models.priors import CONTROL_SD
@@ -138,7 +138,8 @@ def _update_variances(
     for move in (TRADE, CANDIDATE, CELL, NOISE, STANDOUT, TRADE, NOISE_TRADE, CANDIDATE, TRADE):
         term = CELL if move == TRADE else NOISE if move == NOISE_TRADE else move
         old, old_candidate = variance[term], variance[CANDIDATE]
-        if old == 0:
+        # Preparations wait until the candidates' own spread has been found: see `starting_state`.
+        if old == 0 or (term == CELL and tuning == FULL_TUNING):
             continue
         variance[term] = old * math.exp(propose(step[move], rng))
         jacobian = 0.0

@@ -39,7 +39,11 @@ class State(NamedTuple):
 def starting_state(
     problem: Problem, wells: Wells, nodes: Nodes, outputs: Outputs, rng: np.random.Generator
 ) -> State:
-    """A start scattered widely around a rough guess, so that R-hat can tell whether chains have met."""
+    """A start scattered widely around a rough guess, so that R-hat can tell whether chains have met.
+
+    Standouts start rare. With many, a large screen can sink into a state in which preparations hold all the
+    candidates' spread: the bridges speak against it, but no small step leads out.
+    """
     guess = np.full(NOISE + 1, 0.1)
     guess[NOISE] = guess[CELL] = (problem.noise.typical / problem.spread) ** 2
     guess[CANDIDATE] = max(float(problem.noise.level.var()) / problem.spread**2, guess[NOISE])
@@ -52,7 +56,7 @@ def starting_state(
     variance[STANDOUT] = rng.uniform(0.2, 2) if problem.student else 0
     return State(
         variance=variance,
-        tails=rng.uniform((3, 0.02), (20, 0.3)) if problem.student else np.array([np.inf, 0]),
+        tails=rng.uniform((3, 0.001), (20, 0.01)) if problem.student else np.array([np.inf, 0]),
         step=np.full(STANDOUT_VARIANCE + 1, 0.5),
         node=np.zeros(len(nodes.parent)),
         effect=(wells.level - wells.origin)[wells.label_start[:-1]],

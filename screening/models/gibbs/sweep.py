@@ -12,6 +12,7 @@ from screening.models.gibbs.hops import hop_between_modes
 from screening.models.gibbs.layout import Nodes, Outputs, Wells
 from screening.models.gibbs.levels import move_followers
 from screening.models.gibbs.links import Links, shift_links
+from screening.models.gibbs.metropolis import FULL_TUNING
 from screening.models.gibbs.own_effects import update_own_effects
 from screening.models.gibbs.record import record
 from screening.models.gibbs.shared_effects import update_shared_effects
@@ -39,7 +40,7 @@ def _compile(source_digest: str) -> Callable[..., str]:
     ) -> str:
         """Run sweeps `start` to `stop`. Negative ones are warm-up; sweep s is kept as draw s / thin."""
         for sweep in range(start, stop):
-            tuning = min(0.5, -sweep / 400)
+            tuning = min(FULL_TUNING, -sweep / 400)
             update_shared_effects(wells, nodes, prior, state, tuning, rng)
             update_own_effects(wells, prior, state, tuning, rng)
             hop_between_modes(wells, state, rng)
