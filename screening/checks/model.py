@@ -30,12 +30,22 @@ def convergence(fit: "Fit") -> Check:
     if fit.divergences:
         figures += f" and {count(fit.divergences, 'divergence')}"
     if fit.converged and not fit.divergences:
-        return Check(name, "pass", f"The sampler's chains agree: {figures}.", evidence=table)
+        return Check(
+            name, "pass", f"The sampler's chains agree: {figures}.{slow_shares(table)}", evidence=table
+        )
     unsettled = table.loc[~table["passed"], "quantity"].tolist()
     which = f" for {listed(unsettled)}" if unsettled else ""
     remedy = "Fit again with another seed, and trust what stays the same. Mend any failed check first."
     grave = table["rhat"].max() > 1.05 or table["ess"].min() < 100
     return Check(name, "fail" if grave else "warn", f"Sampling is unsteady{which}: {figures}.", remedy, table)
+
+
+def slow_shares(table: pd.DataFrame) -> str:
+    """A sentence, with a space before it, on shares that pass only because all their draws are alike."""
+    shares = table[(table["kind"] == "share") & table["passed"]]
+    slow = shares.loc[(shares["rhat"] > 1.01) | (shares["ess"] < 400), "quantity"].tolist()
+    harmless = "but all the draws lie within one percentage point, so that does no harm"
+    return f" Mixing is slow for the share of {listed(slow)}, {harmless}." if slow else ""
 
 
 def biology(fit: "Fit") -> Check:

@@ -5,6 +5,7 @@ from matplotlib.ticker import FuncFormatter
 
 from screening.analysis.decomposition import predictive
 from screening.analysis.pipeline import Analysis
+from screening.checks.model import slow_shares
 from screening.checks.wording import batch_name, count, listed, size
 from screening.report.chapters.decomposition.shares import fitted
 from screening.report.page import words
@@ -64,7 +65,7 @@ def convergence(analysis: Analysis) -> Parts:
     figures = (
         "Over the shares and the effects that mix worst, R-hat is at most "
         f"{rows['rhat'].max():.3f}, and there "
-        f"are at least {rows['ess'].min():,.0f} effective draws."
+        f"are at least {rows['ess'].min():,.0f} effective draws.{slow_shares(rows)}"
     )
     if result.converged:
         yield lead("The chains agree.", figures)
