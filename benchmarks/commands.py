@@ -70,7 +70,8 @@ def scaling(folder):
                 [*SCREENING, "analyze", data, "--control", "Control", "--out", folder / "scaled"]
             )
             checked, _ = run([*SCREENING, "check", data, "--control", "Control"])
-            rows.append((name, f"{size:,}", checked, seconds, peak))
+            # A child's peak is at least this process's own, which hides that of the smaller runs.
+            rows.append((name, f"{size:,}", checked, seconds, peak if size == 100_000 else None))
     table = pd.DataFrame(rows, columns=["layout", "candidates", "`check`, s", "`analyze`, s", "peak GB"])
     table["over the size before"] = table["`analyze`, s"] / table.groupby("layout")["`analyze`, s"].shift()
     return table.sort_values("layout", ascending=False, kind="stable")
