@@ -1,11 +1,17 @@
-"""Writing a file so that it is either whole or absent."""
+"""Whole files: a hash of one, and writing one so that it is either whole or absent."""
 
+import hashlib
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from screening.errors import ScreenError
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @contextmanager

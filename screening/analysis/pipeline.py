@@ -11,6 +11,7 @@ import pandas as pd
 
 from screening.analysis.cache import cached, code_digest
 from screening.errors import ScreenError
+from screening.files import sha256
 from screening.reading.limits import MAX_BYTES
 from screening.screen.read import Origin, read, settings_for
 from screening.screen.screen import Screen
@@ -123,10 +124,7 @@ class Analysis:
 
 def _file_digest(path: Path) -> str:
     # The reader explains a file that is missing or too large.
-    if not path.is_file() or path.stat().st_size > MAX_BYTES:
-        return ""
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return sha256(path) if path.is_file() and path.stat().st_size <= MAX_BYTES else ""
 
 
 def analyze(source: Origin, /, **settings: Any) -> Analysis:

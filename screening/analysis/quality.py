@@ -8,7 +8,7 @@ import pandas as pd
 from screening.analysis.pipeline import Analysis
 from screening.checks.record import Checks
 from screening.checks.wording import run_table
-from screening.reading.wells import PLATE_SHAPES
+from screening.reading.wells import PLATE_SHAPES, smallest_plate
 from screening.screen.screen import Screen
 
 MOST_PLATES = 600
@@ -43,11 +43,7 @@ def plate_maps(screen: Screen, checks: Checks) -> PlateMaps:
     index, wells = screen.index, checks.wells
     residual = wells.get("model_residual", wells["residual"])
     placed = wells[["row", "column", "relative"]].assign(residual=residual, run=index.run)[index.row >= 0]
-    shape = next(
-        (rows, columns)
-        for rows, columns in PLATE_SHAPES.values()
-        if index.row.max() < rows and index.column.max() < columns
-    )
+    shape = PLATE_SHAPES[smallest_plate(index.row, index.column)]
     misfit = placed["residual"].abs().groupby(placed["run"]).mean().fillna(0)
     flagged = flagged_runs(screen, checks)
     worst = misfit.index.to_numpy()[np.lexsort((-misfit.round(9), ~flagged[misfit.index]))][:MOST_PLATES]

@@ -6,8 +6,8 @@ from scipy.special import stdtrit
 
 from screening.checks import robust
 from screening.checks.evidence import Evidence
-from screening.checks.noise import between_batches
 from screening.checks.record import FALSE_ALARM, Check
+from screening.checks.signal import between_batches
 from screening.checks.wording import batch_name, change, listed, number, run_name, run_table
 
 DRIFT_THAT_MATTERS = 0.5

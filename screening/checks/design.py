@@ -6,6 +6,7 @@ import pandas as pd
 from screening.checks.evidence import Evidence
 from screening.checks.record import Check
 from screening.checks.wording import batch_name, count, listed, percent
+from screening.reading.readings import SUMMARY_ROW, UNNAMED_WELL
 
 MANY_LEFT_OUT = 0.05
 FEW_REPEATS = 4
@@ -23,9 +24,9 @@ def left_out_wells(evidence: Evidence) -> Check:
         f"{listed(reasons, '; ')}."
     )
     chosen = [exclusion.reason for exclusion in screen.settings.exclude]
-    on_purpose = left_out["reason"].isin([*chosen, "a summary of other rows"])
+    on_purpose = left_out["reason"].isin([*chosen, SUMMARY_ROW])
     lost = left_out[~(on_purpose | left_out["candidate"].isin(screen.settings.blank))]
-    if unnamed := int((lost["reason"] == "no candidate").sum()):
+    if unnamed := int((lost["reason"] == UNNAMED_WELL).sum()):
         finding += f" No candidate is named for {count(unnamed, 'well')}."
         remedy = "If the unnamed wells were not empty, add their names to the table or the plate map."
         return Check(name, "warn", finding, remedy, left_out)

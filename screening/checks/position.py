@@ -11,6 +11,7 @@ from screening.checks import robust
 from screening.checks.evidence import Evidence
 from screening.checks.record import FALSE_ALARM, Check
 from screening.checks.wording import batch_name, change, line_name, listed, size, spans
+from screening.screen.membership import averager, indicators
 from screening.screen.screen import Screen
 
 NO_WELLS = "The readings have no well positions."
@@ -24,14 +25,6 @@ def candidates_move(screen: Screen) -> bool:
     """Whether candidates change both row and column between their wells, which reveals position."""
     design = (screen if screen.settings.position == "auto" else screen.with_settings(position="auto")).design
     return "position" in design.terms and "position" not in design.caveats
-
-
-def _indicators(group: np.ndarray) -> csr_array:
-    return csr_array((np.ones(len(group)), (np.arange(len(group)), group)))
-
-
-def _averager(group: np.ndarray) -> csr_array:
-    return csr_array(diags_array(1 / np.bincount(group)) @ _indicators(group).T)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +47,7 @@ class _Contrasts:
         label = robust.codes(index.label[wells])
         entry = robust.codes(index.cell[wells], index.row[wells], index.column[wells]) if moving else label
         group = label[robust.firsts(entry)] if moving else np.zeros(entry.max() + 1, int)
-        average = _averager(entry)
+        average, _ = averager(entry, np.ones(len(entry)))
         response = average @ (evidence.linked if moving else evidence.relative)[wells]
         return cls(wells, average, group, response)
 
@@ -62,7 +55,7 @@ class _Contrasts:
         """Weighted least squares with a level for each group: coefficients, residuals and the rank."""
         total = np.bincount(self.group, weight)
         weighted = diags_array(weight) @ x
-        sums = _indicators(self.group).T @ weighted
+        sums = indicators(self.group).T @ weighted
         gram = (x.T @ weighted - sums.T @ diags_array(1 / total) @ sums).toarray()
 
         def centred(values: np.ndarray) -> np.ndarray:
@@ -75,8 +68,8 @@ class _Contrasts:
 
     def test(self, level: np.ndarray, besides: np.ndarray) -> tuple[np.ndarray, float] | None:
         """Each level's effect (by Huber's loss) and an F test of them (on normal scores), given `besides`."""
-        known = self.average @ _indicators(besides)
-        x = hstack([self.average @ _indicators(level), known], format="csr")
+        known = self.average @ indicators(besides)
+        x = hstack([self.average @ indicators(level), known], format="csr")
         weight = np.ones(len(self.group))
         informative = np.bincount(self.group)[self.group] > 1
         centred = self.response - robust.means(self.response, self.group)[self.group]
@@ -192,8 +185,7 @@ def _share_by_line(evidence: Evidence, axis: str) -> pd.DataFrame:
     columns = ["batch", "axis", "share", "p", "best", "best_share"]
     if not len(cells):
         return pd.DataFrame(columns=columns)
-    sign = 1 if screen.settings.better == "higher" else -1
-    merit = sign * robust.means(evidence.relative, index.cell)[cells]
+    merit = screen.settings.sign * robust.means(evidence.relative, index.cell)[cells]
     batch, line = index.cell_batch[cells], place[first][cells]
     group = robust.codes(batch, line)
     group_batch, group_line = (values[robust.firsts(group)] for values in (batch, line))

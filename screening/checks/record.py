@@ -7,6 +7,8 @@ from typing import Literal
 
 import pandas as pd
 
+from screening.display import no_maths
+
 type Verdict = Literal["pass", "warn", "fail", "skipped"]
 
 FALSE_ALARM = 0.0025
@@ -86,4 +88,5 @@ class Checks:
 
         table = self.table()
         body = "".join(f"<tr>{row(list(cells), 'td')}</tr>" for cells in table.itertuples(index=False))
-        return f"<table><thead><tr>{row(list(table), 'th')}</tr></thead><tbody>{body}</tbody></table>"
+        head = f"<tr>{row(list(table), 'th')}</tr>"
+        return no_maths(f"<table><thead>{head}</thead><tbody>{body}</tbody></table>")

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from screening.checks import agreement, controls, copies, dead, design, noise, position, shifts
+from screening.checks import agreement, controls, copies, dead, design, noise, position, shifts, signal
 from screening.checks.evidence import Evidence
 from screening.checks.record import Checks
 from screening.errors import ScreenError
@@ -42,8 +42,8 @@ def check(screen: Screen, fit: "Fit | None" = None) -> Checks:
         controls.control_drift(evidence),
         controls.control_separation(evidence),
         noise.noise_level(evidence),
-        noise.repeatability(evidence),
-        noise.detectable_change(evidence),
+        signal.repeatability(evidence),
+        signal.detectable_change(evidence),
     ]
     wells = screen.wells[WELL_COLUMNS].assign(
         relative=evidence.relative, residual=evidence.residual, z=evidence.z, outlying=evidence.outlying

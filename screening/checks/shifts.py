@@ -10,7 +10,7 @@ from screening.checks.agreement import FEWEST_SHARED, expected_readings, rank_er
 from screening.checks.evidence import Evidence
 from screening.checks.record import FALSE_ALARM, Check
 from screening.checks.wording import listed, run_name, run_table
-from screening.reading.wells import PLATE_SHAPES
+from screening.reading.wells import PLATE_SHAPES, smallest_plate
 
 MENDED = 0.5
 GAIN_THAT_MATTERS = 0.15
@@ -92,22 +92,12 @@ def _moves(run: np.ndarray, row: np.ndarray, column: np.ndarray) -> Iterator[tup
             target[order] = np.roll(order, -step)
             yield f"moved {direction} one well, counting {way}", np.where(run[target] == run, target, -1)
     # A plate turns about its own centre, and a pasted block about the block's.
-    plates = [
-        (high - 1, wide - 1) for high, wide in PLATE_SHAPES.values() if high >= rows and wide >= columns
-    ]
-    for last_row, last_column in dict.fromkeys(
-        [*plates[:1], (rows - 1 + row.min(), columns - 1 + column.min())]
-    ):
+    high, wide = PLATE_SHAPES[smallest_plate(row, column)]
+    corners = [(high - 1, wide - 1), (rows - 1 + row.min(), columns - 1 + column.min())]
+    for last_row, last_column in dict.fromkeys(corners):
         yield "turned by 180 degrees", well_at(last_row - row, last_column - column)
         yield "flipped top to bottom", well_at(last_row - row, column)
         yield "flipped left to right", well_at(row, last_column - column)
-    if plates:
-        high, wide = plates[0][0] + 1, plates[0][1] + 1
-        yield (
-            "laid down the columns instead of along the rows",
-            well_at(*np.divmod(row * wide + column, high)[::-1]),
-        )
-        yield (
-            "laid along the rows instead of down the columns",
-            well_at(*np.divmod(column * high + row, wide)),
-        )
+    by_row, by_column = row * wide + column, column * high + row
+    yield "laid down the columns instead of along the rows", well_at(by_row % high, by_row // high)
+    yield "laid along the rows instead of down the columns", well_at(by_column // wide, by_column % wide)

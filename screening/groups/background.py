@@ -11,8 +11,9 @@ import numpy as np
 from scipy.sparse import block_array, csc_array, csr_array, diags_array, hstack
 from scipy.sparse.linalg import SuperLU, splu
 
-from screening.screen.design import residual_df as residual_df
+from screening.screen.design import residual_df
 from screening.screen.indices import group_mean, group_median
+from screening.screen.membership import indicators
 from screening.screen.screen import Screen
 
 VAGUE = 100.0
@@ -21,12 +22,6 @@ BATCH_SD = 1.5
 CLIP = 3.0
 LEAST_SD = 1e-3
 MOST_RUNS_TO_ELIMINATE = 40
-
-
-def indicators(group: np.ndarray, groups: int) -> csr_array:
-    """Shape (members, groups); a member of group -1 has no entry."""
-    members = np.flatnonzero(group >= 0)
-    return csr_array((np.ones(len(members)), (members, group[members])), shape=(len(group), groups))
 
 
 def _clipped_squares(residual: np.ndarray) -> tuple[float, np.ndarray]:

@@ -8,8 +8,9 @@ from scipy.linalg import eigh
 from scipy.sparse import diags_array, hstack
 
 from screening.errors import ScreenError
-from screening.groups.background import VAGUE, Background, indicators
+from screening.groups.background import VAGUE, Background
 from screening.screen.indices import group_mean, group_median
+from screening.screen.membership import indicators
 
 MOST_LOCATIONS = 1200
 SPREAD_VARIATION = 0.5

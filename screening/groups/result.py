@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from screening.display import as_html
 from screening.errors import ScreenError, suggestion
 from screening.screen.scale import Scale
 from screening.screen.screen import Screen
@@ -197,7 +198,7 @@ class Comparison:
         return plot_comparison(self)
 
     def _repr_html_(self) -> str:
-        return self._table.to_html(index=False, float_format="{:.3g}".format, max_rows=60)
+        return as_html(self._table)
 
     def _known(self, name: str) -> str:
         if (name := str(name)) not in self.groups.index:

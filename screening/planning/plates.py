@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from screening.errors import ScreenError
-from screening.reading.wells import PLATE_SHAPES, name_wells
+from screening.reading.wells import PLATE_SHAPES, name_wells, smallest_plate
 from screening.screen.screen import Screen
 
 USUAL_PLATE = 96
@@ -88,8 +88,7 @@ def _usable(screen: Screen, size: int | None) -> tuple[int, range, range]:
     row, column = screen.index.row[placed], screen.index.column[placed]
     border = 0
     if size is None and placed.any():
-        fits = (n for n, shape in PLATE_SHAPES.items() if row.max() < shape[0] and column.max() < shape[1])
-        size = max(next(fits), USUAL_PLATE)
+        size = max(smallest_plate(row, column), USUAL_PLATE)
         height, width = PLATE_SHAPES[size]
         border = min(row.min(), column.min(), height - 1 - row.max(), width - 1 - column.max(), 2)
     height, width = PLATE_SHAPES[size or USUAL_PLATE]

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from screening.display import as_html
 from screening.planning.guess import Guess
 from screening.screen.screen import Screen
 from screening.settings.settings import Settings
@@ -77,7 +78,7 @@ class Picks:
         return f"<Picks: {counts}; expect {self.expected_false:.2g} false, gain {self.expected_gain:.3g}>"
 
     def _repr_html_(self) -> str:
-        return self._table.head(self.settings.places).to_html(index=False, float_format="{:.3g}".format)
+        return as_html(self._table.head(self.settings.places), rows=self.settings.places)
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,7 +130,7 @@ class Plan:
         return f"<Plan: {len(self._table):,} candidates, {self.wells:,} wells, {self.plates:,} plates>"
 
     def _repr_html_(self) -> str:
-        return self._table.to_html(index=False, float_format="{:.3g}".format, max_rows=60)
+        return as_html(self._table)
 
 
 @dataclass(frozen=True, eq=False)
@@ -163,4 +164,4 @@ class Designs:
         return self._table.to_string(index=False, float_format="{:.3f}".format)
 
     def _repr_html_(self) -> str:
-        return self._table.to_html(index=False, float_format="{:.3f}".format)
+        return as_html(self._table, numbers="{:.3f}")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from screening.display import as_html
 from screening.errors import ScreenError, suggestion
 from screening.models.result import Fit
 from screening.ranking import kernels
@@ -95,7 +96,7 @@ class Ranking:
         return self._table.iloc[: self.settings.top, :8].to_string(index=False, float_format="{:.3g}".format)
 
     def _repr_html_(self) -> str:
-        return self._table.head(self.settings.top).to_html(index=False, float_format="{:.3g}".format)
+        return as_html(self._table.head(self.settings.top), rows=self.settings.top)
 
 
 def flat_effects(fit: Fit) -> np.ndarray:

@@ -1,31 +1,21 @@
 """Readings from long and wide tables."""
 
 import re
-from collections.abc import Sequence
-from functools import reduce
 
 import numpy as np
 import pandas as pd
 
 from screening.errors import ScreenError
 from screening.reading.cells import cell_text, fold, text_column
+from screening.reading.columns import extras, joined, with_wells
 from screening.reading.grids import find_grids
 from screening.reading.limits import require_size
 from screening.reading.numbers import READING, parse_readings
-from screening.reading.roles import (
-    CENTRES,
-    FILE,
-    NONE,
-    SPREADS,
-    NoSuchColumn,
-    Roles,
-    assign_roles,
-    find_column,
-)
+from screening.reading.roles import FILE, NONE, NoSuchColumn, Roles
 from screening.reading.rows import Origin, Part, some
 from screening.reading.sheets import Sheet
-from screening.reading.tables import UNNAMED, Misaligned, distinct_names, require_rows, table_in
-from screening.reading.wells import ROW_NUMBERS, locate_well, parse_wells
+from screening.reading.tables import Misaligned, distinct_names, is_summary, require_rows, table_in
+from screening.reading.wells import locate_well, parse_wells
 from screening.settings.input import InputSettings, PlateFile
 
 ROLES = ("candidate", "value", "divide_by", "batch", "replicate", "well", "library")
@@ -100,50 +90,6 @@ def table_roles(table: pd.DataFrame, settings: InputSettings, where: str, mapped
     """The roles of a table's columns. If it is `mapped`, a map gives its candidates and libraries."""
     roles = [role for role in ROLES if not (mapped and role in ("candidate", "library"))]
     return with_wells(table, settings, where, roles, ["value"] if mapped else ["candidate", "value"], mapped)
-
-
-def with_wells(
-    table: pd.DataFrame,
-    settings: InputSettings,
-    where: str,
-    roles: Sequence[str],
-    needed: Sequence[str],
-    needs_wells: bool,
-) -> Roles:
-    """`assign_roles`, with wells guessed only from cells that look like wells, in one column or in two."""
-    names = list(table.columns)
-    if needs_wells and needed:
-        with_wells(table, settings, where, ["well"], [], needs_wells)
-    found = assign_roles(names, settings, where, roles, needed)
-    columns, guessed = dict(found.columns), list(found.guessed)
-    if "well" in guessed and not any(map(locate_well, _sample(table[columns["well"][0]]))):
-        del columns["well"]
-        guessed.remove("well")
-    if "well" not in columns and not settings.well:
-        row = find_column("row", table.columns)
-        column = find_column("column", table.columns) or find_column("col", table.columns)
-        if row and column and all(name.upper() in ROW_NUMBERS for name in _sample(table[row]) or [""]):
-            columns["well"] = [row, column]
-            guessed.append("well")
-    if needs_wells and "well" not in columns:
-        raise NoSuchColumn(
-            f"{where} has neither a plate grid (column numbers along the top, row letters down the side) "
-            f"nor a column of wells such as B07, and a map joins by well. If one of {some(names, 20)} holds "
-            "the wells, name it with the well setting."
-        )
-    return Roles(columns, found.wide, tuple(guessed))
-
-
-def _sample(column: pd.Series) -> list[str]:
-    head = [cell_text(cell).strip() for cell in column.array[:50].tolist() if not pd.isna(cell)]
-    return list(filter(None, head)) or list(filter(None, text_column(column).unique()[:50]))
-
-
-def joined(table: pd.DataFrame, names: Sequence[str], file: str = "") -> pd.Series:
-    """The text of one column, or of several side by side; empty where any of them is."""
-    parts = [text_column(table[name]) if name in table else pd.Series(file, table.index) for name in names]
-    whole = reduce(lambda left, right: (left + " / " + right).where((left != "") & (right != ""), ""), parts)
-    return whole.rename("+".join(names))
 
 
 def _part(
@@ -239,28 +185,6 @@ def _without_words(column: pd.Series, named: np.ndarray) -> pd.Series:
         return column
     column = text_column(column)
     return column.where(named | column.str.fullmatch(f"(?i:{READING.pattern})"), "")
-
-
-def is_summary(table: pd.DataFrame) -> np.ndarray:
-    """Rows at the foot that start with a word such as Total or Mean, which no row above them has."""
-    words: list[str] = []
-    for at in range(len(table) - 1, max(len(table) - 9, 0), -1):
-        name, first = next(((name, cell) for name, cell in table.iloc[at].items() if cell), ("", ""))
-        word = fold(first).rstrip(":")
-        if word not in CENTRES | SPREADS or (table[name] == first).sum() > 1:
-            break
-        words.append(word)
-    # MAX and SD alone may be genes.
-    return np.arange(len(table)) >= len(table) - len(words) * bool(CENTRES.intersection(words))
-
-
-def extras(table: pd.DataFrame, roles: Roles, candidate: pd.Series) -> pd.DataFrame | None:
-    """The named columns without a role, beside each row's candidate."""
-    taken = {name for names in roles.columns.values() for name in names}
-    others = [name for name in table.columns if name not in taken and not name.startswith(UNNAMED)]
-    if not others or "candidate" not in roles.columns:
-        return None
-    return table[others].set_axis(pd.Index(candidate.array, name="candidate"))
 
 
 def _column_names(roles: Roles) -> dict[str, str]:

@@ -1,11 +1,11 @@
 """Gather a screen's readings from its files or from a DataFrame."""
 
-import hashlib
 from pathlib import Path
 
 import pandas as pd
 
 from screening.errors import ScreenError
+from screening.files import sha256
 from screening.reading.cells import fold
 from screening.reading.from_grids import PlacedGrid, grid_parts, place_grids
 from screening.reading.from_tables import frame_part, table_parts
@@ -61,8 +61,7 @@ class _Files:
         data = {entry.file for entry in self._settings.plate_files()}
         sources, seen = [], dict[str, str]()
         for path, name in self.names.items():
-            with path.open("rb") as file:
-                sources.append(Source(name, hashlib.file_digest(file, "sha256").hexdigest()))
+            sources.append(Source(name, sha256(path)))
             if path in data and seen.setdefault(sources[-1].sha256, name) != name:
                 raise ScreenError(
                     f"{name} is a copy of {seen[sources[-1].sha256]}, so its readings would count twice. "

@@ -8,7 +8,7 @@ import pandas as pd
 
 from screening.errors import ScreenError
 from screening.reading.cells import fold
-from screening.reading.from_tables import extras, joined, with_wells
+from screening.reading.columns import extras, joined, with_wells
 from screening.reading.grids import Grid
 from screening.reading.plates import grids_in, plate_names, stacked
 from screening.reading.roles import NoSuchColumn, find_column, meaning

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import pandas as pd
 
 PLACE = ["file", "line", "candidate", "batch", "replicate", "well"]
+UNNAMED_WELL, SUMMARY_ROW = "no candidate", "a summary of other rows"
+"""The reasons in `Readings.left_out` that the checks tell apart from the rest."""
 
 
 @dataclass(frozen=True)

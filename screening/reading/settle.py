@@ -6,7 +6,7 @@ import pandas as pd
 from screening.errors import ScreenError
 from screening.reading import corrections, labels
 from screening.reading.cells import fold, text_column
-from screening.reading.readings import PLACE, Readings, Source
+from screening.reading.readings import PLACE, SUMMARY_ROW, UNNAMED_WELL, Readings, Source
 from screening.reading.roles import CENTRES, NONE, SPREADS
 from screening.reading.rows import Ledger, Part, fault, group_codes, some
 from screening.reading.wells import name_wells
@@ -46,9 +46,9 @@ def settle(part: Part, settings: InputSettings, sources: tuple[Source, ...], not
         ledger.leave_out(corrections.excluded(rows, exclusion), exclusion.reason)
     summaries = [name for name in rows["replicate"].unique().tolist() if fold(name) in CENTRES | SPREADS]
     if summaries:
-        ledger.leave_out(rows["replicate"].isin(summaries).to_numpy(), "a summary of other rows")
+        ledger.leave_out(rows["replicate"].isin(summaries).to_numpy(), SUMMARY_ROW)
     _set_limits(ledger, settings.saturation, notes)
-    ledger.leave_out(unnamed, "no candidate")
+    ledger.leave_out(unnamed, UNNAMED_WELL)
     ledger.leave_out(np.isnan(rows["value"].to_numpy()), "no reading")
     ledger.leave_out(np.isinf(rows["value"].to_numpy()), "the reading is infinite")
     _require_runs(ledger)

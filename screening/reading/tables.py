@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from screening.errors import ScreenError
 from screening.reading.cells import fold
 from screening.reading.numbers import READING
-from screening.reading.roles import meaning
+from screening.reading.roles import CENTRES, SPREADS, meaning
 from screening.reading.sheets import Sheet, read_sheets
 
 HEADER_DEPTH = 100
@@ -67,6 +67,19 @@ def table_in(sheet: Sheet, expected: Collection[str] = ()) -> pd.DataFrame:
         if repeated.any():
             repeated &= pc.equal(column, header[number]).to_numpy()
     return table[~repeated] if repeated.any() else table
+
+
+def is_summary(table: pd.DataFrame) -> np.ndarray:
+    """Rows at the foot that start with a word such as Total or Mean, which no row above them has."""
+    words: list[str] = []
+    for at in range(len(table) - 1, max(len(table) - 9, 0), -1):
+        name, first = next(((name, cell) for name, cell in table.iloc[at].items() if cell), ("", ""))
+        word = fold(first).rstrip(":")
+        if word not in CENTRES | SPREADS or (table[name] == first).sum() > 1:
+            break
+        words.append(word)
+    # MAX and SD alone may be genes.
+    return np.arange(len(table)) >= len(table) - len(words) * bool(CENTRES.intersection(words))
 
 
 def distinct_names(names: list[str]) -> list[str]:

@@ -29,6 +29,17 @@ def name_wells(row: np.ndarray, column: np.ndarray) -> pd.api.extensions.Extensi
     return _NAMES.take(np.where(row < 0, len(_NAMES) - 1, row * MAX_COLUMNS + column))
 
 
+def smallest_plate(row: np.ndarray, column: np.ndarray) -> int:
+    """The wells on the smallest plate that has all these positions.
+
+    Example:
+        >>> smallest_plate(np.array([0, 7]), np.array([0, 11])), smallest_plate(np.array([8]), np.array([0]))
+        (96, 384)
+    """
+    last_row, last_column = row.max(), column.max()
+    return min(size for size, shape in PLATE_SHAPES.items() if last_row < shape[0] and last_column < shape[1])
+
+
 def locate_well(name: str) -> tuple[int, int] | None:
     """The row and column, from zero, of a name such as B7, b07 or B:7; None if it names no well."""
     match = _WELL.fullmatch(name.upper())

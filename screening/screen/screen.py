@@ -3,12 +3,12 @@
 import re
 from dataclasses import dataclass, replace
 from functools import cached_property
-from html import escape
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
+from screening.display import as_html
 from screening.errors import ScreenError, suggestion
 from screening.reading.readings import Readings
 from screening.screen.design import Design, describe_design
@@ -165,7 +165,7 @@ class Screen:
 
     def _repr_html_(self) -> str:
         wells = self.wells[["candidate", "batch", "replicate", "well", "value", "censored"]]
-        return f"<p>{escape(repr(self)[1:-1])}</p>{wells.to_html(index=False, max_rows=10)}"
+        return as_html(wells, repr(self)[1:-1], rows=10, numbers="{:g}")
 
 
 def _natural_order(labels: list[str], name: str) -> pd.Index:

@@ -10,6 +10,8 @@ from scipy.linalg import inv
 from scipy.sparse import csr_array, diags_array
 from scipy.sparse.csgraph import connected_components
 
+from screening.screen.membership import averager
+
 
 @dataclass(frozen=True, eq=False)
 class Layout:
@@ -70,9 +72,9 @@ def adjust(
         preparation: The variance that the wells of a cell share.
     """
     cell, nuisance, runs = layout.cell, layout.nuisance, layout.runs
-    to_cells, cell_precision = _averager(cell, precision)
+    to_cells, cell_precision = averager(cell, precision)
     cell_precision = 1 / (1 / cell_precision + preparation)
-    to_groups, group_precision = _averager(group, cell_precision)
+    to_groups, group_precision = averager(group, cell_precision)
     cell_loadings, cell_mean = to_cells @ nuisance, to_cells @ y
     loadings, group_mean = to_groups @ cell_loadings, to_groups @ cell_mean
 
@@ -127,9 +129,3 @@ def gram(matrix: csr_array, weight: np.ndarray) -> np.ndarray:
     """matrix.T @ diag(weight) @ matrix, dense."""
     rows = np.flatnonzero(weight)
     return (matrix[rows].T @ (diags_array(weight[rows]) @ matrix[rows])).toarray()
-
-
-def _averager(member_of: np.ndarray, weight: np.ndarray) -> tuple[csr_array, np.ndarray]:
-    """The matrix that takes weighted means within groups, and each group's total weight."""
-    total = np.bincount(member_of, weight)
-    return csr_array((weight / total[member_of], (member_of, np.arange(len(weight))))), total

@@ -7,10 +7,12 @@ import pandas as pd
 from scipy.sparse import csr_array, hstack
 from scipy.special import stdtr, stdtrit
 
+from screening.display import Tabular
 from screening.errors import ScreenError
+from screening.screen.membership import indicators
 from screening.screen.screen import Screen
 from screening.shrinkage.adjust import Adjustment, Layout, row_variances
-from screening.shrinkage.display import Tabular, freeze
+from screening.shrinkage.frozen import freeze
 from screening.shrinkage.levels import fit_levels
 from screening.shrinkage.moderate import Moderation
 
@@ -156,8 +158,7 @@ def _layout(screen: Screen) -> Layout:
         places = [np.unique(place, return_inverse=True)[1] for place in (index.row, index.column, index.edge)]
         if design.noise_df >= DF_FOR_POSITION * sum(place.max() for place in places):
             factors += places
-    wells = np.arange(len(index.run))
-    nuisance = hstack([csr_array((np.ones(len(wells)), (wells, factor))) for factor in factors], format="csr")
+    nuisance = hstack([indicators(factor) for factor in factors], format="csr")
     return Layout(nuisance, index.n_runs, index.cell, float(screen.y.var()) or 1.0)
 
 

@@ -8,10 +8,9 @@ import numpy as np
 import pandas as pd
 
 from screening.errors import ScreenError, suggestion
-from screening.reading.from_tables import is_summary
 from screening.reading.numbers import parse_numbers
 from screening.reading.roles import find_column
-from screening.reading.tables import read_table
+from screening.reading.tables import is_summary, read_table
 from screening.settings.input import DecimalMark
 
 # Usual names, in lower case and without punctuation.

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from screening.display import Tabular
 from screening.errors import ScreenError
 from screening.screen.indices import group_median
 from screening.screen.screen import Screen
 from screening.shrinkage.contrasts import Contrasts, contrasts
-from screening.shrinkage.display import Tabular
 from screening.shrinkage.screen import shrink_screen, why_not_shrunk
 from screening.shrinkage.shrink import PriorChoice
 from screening.shrinkage.well_noise import DF_FOR_PRIOR

@@ -7,9 +7,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import stdtr
 
+from screening.display import Tabular
 from screening.errors import ScreenError
-from screening.shrinkage.display import Tabular, freeze
 from screening.shrinkage.evidence import column, refuse
+from screening.shrinkage.frozen import freeze
 from screening.shrinkage.variance_prior import (
     fit_by_likelihood,
     fit_by_moments,

@@ -9,9 +9,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import ndtr
 
+from screening.display import Tabular
 from screening.errors import ScreenError
-from screening.shrinkage.display import Tabular
 from screening.shrinkage.evidence import Evidence, column
+from screening.shrinkage.frozen import read_only
 from screening.shrinkage.normal_posterior import NormalPosterior, normal_marginal_cdf, normal_posterior
 from screening.shrinkage.uniform_posterior import uniform_marginal_cdf, uniform_posterior
 
@@ -79,8 +80,7 @@ class Prior(Tabular, ABC):
             array = column(values, name, len(weights))
             if not np.isfinite(array).all():
                 raise ScreenError(f"A prior's {name} must be finite.")
-            array.flags.writeable = False
-            object.__setattr__(self, name, array)
+            object.__setattr__(self, name, read_only(array))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
+from screening.display import Tabular
 from screening.errors import ScreenError
-from screening.shrinkage.display import Tabular, freeze, read_only
 from screening.shrinkage.evidence import Evidence
+from screening.shrinkage.frozen import freeze, read_only
 from screening.shrinkage.normal_posterior import NormalPosterior
 from screening.shrinkage.priors import Cauchy, Prior
 

@@ -16,6 +16,7 @@ from scipy.sparse import csr_array
 from scipy.special import softmax
 
 from screening.screen.indices import group_median
+from screening.screen.membership import indicators
 from screening.shrinkage.adjust import gram, row_variances
 
 
@@ -38,7 +39,7 @@ def separate(
     estimate: np.ndarray, own_se: np.ndarray, loadings: csr_array, covariance: np.ndarray, library: np.ndarray
 ) -> SharedError:
     """Split off the errors with covariance `loadings @ covariance @ loadings.T`, and the libraries' means."""
-    members = csr_array((np.ones(len(library)), (np.arange(len(library)), library)))
+    members = indicators(library)
     sizes = np.bincount(library)
     departure = estimate - group_median(estimate, library)[library]
     freedom = len(estimate) - len(sizes)
