@@ -15,6 +15,7 @@ _DATE = re.compile(
     rf"\d\d?[-. ]+{_MONTH}(-\d\d)?|{_MONTH}-\d\d|(19|20)\d\d-[01]\d-[0-3]\d|\d\d?[/.]\d\d?[/.](19|20)\d\d",
     re.I,
 )
+_DITTO_MARKS = ['"', '""', "''", "“", "”", "″", "〃", '-"-', "ditto", "Ditto"]
 
 
 def respellings(rows: pd.DataFrame, role: str, merge: bool) -> dict[str, str]:
@@ -47,6 +48,25 @@ def require_no_dates(rows: pd.DataFrame) -> None:
             (rows["candidate"] == dates[0]).to_numpy(),
             "the candidate '{candidate}' is a date. Spreadsheets do that to names such as SEPT2 and MARCH1. "
             "Restore the name in a column formatted as text, or set labels to keep.",
+        )
+
+
+def require_written_out(rows: pd.DataFrame) -> None:
+    """People write a name once, and leave ditto marks or empty cells under it."""
+    remedy = "Write the name in every row (in a spreadsheet, fill down), or set labels to keep."
+    for role in ("candidate", "batch", "replicate", "library"):
+        if (ditto := rows[role].isin(_DITTO_MARKS).to_numpy()).any():
+            raise fault(rows, ditto, f"the {role} is a ditto mark. {remedy}")
+    unnamed = (rows["candidate"] == "").to_numpy()
+    if not unnamed.any():
+        return
+    # On a plate, a reading without a name is an empty well, unless nothing in its run has a name.
+    run = group_codes(rows, "batch", "replicate")
+    empty_well = (rows["row"].to_numpy() >= 0) & np.isin(run, run[~unnamed])
+    under_a_name = np.append(False, unnamed[1:] & ~unnamed[:-1]) & ~empty_well
+    if under_a_name.sum() > max(2, (~unnamed).sum() / 2):
+        raise fault(
+            rows, under_a_name, f"this reading has no candidate, like the one under most names. {remedy}"
         )
 
 

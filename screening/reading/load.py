@@ -13,6 +13,7 @@ from screening.reading.limits import require_size
 from screening.reading.maps import named_by, read_map
 from screening.reading.plates import grids_in
 from screening.reading.readings import Readings, Source
+from screening.reading.roles import NoSuchColumn
 from screening.reading.rows import Origin, Part
 from screening.reading.settle import settle
 from screening.reading.sheets import Sheet, read_sheets
@@ -91,8 +92,13 @@ def _file_parts(files: _Files, settings: InputSettings) -> list[Part]:
     for entry in entries:
         origin = Origin(entry, files.names[entry.file], files.stems[entry.file])
         sheets = files.sheets(entry.file, entry.sheet)
-        if entry.map and (grids := [grid for grid in grids_in(sheets) if grid.holds_readings]):
-            placed += place_grids(origin, grids, settings, several)
+        grids = grids_in(sheets) if entry.map else []
+        is_own_map = several and entry.file == entry.map
+        # A map of numbered candidates would pass for a plate of readings.
+        if is_own_map and len({grid.read for grid in grids}) == 1:
+            raise _map_among_data(origin)
+        if reads := [grid for grid in grids if grid.holds_readings]:
+            placed += place_grids(origin, reads, settings, several)
             continue
         for sheet in sheets:
             if sheet.where in seen:
@@ -100,9 +106,19 @@ def _file_parts(files: _Files, settings: InputSettings) -> list[Part]:
                     f"{sheet.where} is given twice, so its readings would count twice. Give it once."
                 )
             seen.add(sheet.where)
-        parts += table_parts(origin, sheets, settings, several)
+        try:
+            parts += table_parts(origin, sheets, settings, several)
+        except NoSuchColumn as error:
+            raise (_map_among_data(origin) if is_own_map else error) from None
         require_size("The screen", rows=sum(len(part.rows) for part in parts))
     return parts + (grid_parts(placed, settings) if placed else [])
+
+
+def _map_among_data(origin: Origin) -> ScreenError:
+    return ScreenError(
+        f"{origin.name} is the map, and is also among the data files. "
+        "Give only the readings as data, with a narrower pattern such as day*.csv."
+    )
 
 
 def _require_one_readout(parts: list[Part]) -> None:

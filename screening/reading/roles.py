@@ -36,6 +36,10 @@ CENTRES = {"mean", "average", "avg", "median", "sum", "total", "totals", "grand 
 SPREADS = {"sd", "se", "sem", "std", "stdev", "st dev", "cv", "count", "min", "max"}
 _NOT_READINGS = SPREADS - {"count", "min", "max"} | {"error", "err", "unit", "units", "type", "p", "q"}
 _NUMBERED = re.compile(r"(.*?)[\s_.#-]*(\d{1,2}|(?<=rep[\s_])[a-z]|(?<=replicate[\s_])[a-z])")
+_OTHER_SHAPES = {
+    "value": ", or list a column for each replicate under wide",
+    "candidate": ". If each candidate has a column, transpose the table, so that each has a row",
+}
 
 
 class NoSuchColumn(ScreenError):
@@ -140,10 +144,10 @@ def assign_roles(
             columns[role] = found
             guessed.append(role)
         elif role in needed:
-            wide_too = ", or list a column for each replicate under wide" * (role == "value")
+            otherwise = _OTHER_SHAPES.get(role, "")
             raise NoSuchColumn(
                 f"{where}: no column's name says that it holds the {role}. "
-                f"Name it with the {role} setting (--{role}){wide_too}. {listing}"
+                f"Name it with the {role} setting (--{role}){otherwise}. {listing}"
             )
     # Beside a column of replicates, Run is the occasion on which they were measured.
     runs = [name for name in free if meaning(name) == ("replicate", 1) and [name] != columns.get("replicate")]

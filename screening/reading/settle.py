@@ -1,5 +1,7 @@
 """From rows as they were read to `Readings`: each is used, or left out for a reason."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -30,6 +32,9 @@ _NOT_CANDIDATES = [
     for word in ("blank", "empty", "media", "medium", "buffer")
     for spell in (str.lower, str.title, str.upper)
 ]
+_CONDITION = re.compile(
+    r"(dose|conc|concentration|dilution|time ?point|time|condition|treatment)(?![a-z])", re.I
+)
 
 
 def settle(part: Part, settings: InputSettings, sources: tuple[Source, ...], notes: list[str]) -> Readings:
@@ -76,6 +81,7 @@ def settle(part: Part, settings: InputSettings, sources: tuple[Source, ...], not
             f"Ranked like any candidate: {some(odd)}. To leave such wells out, set blank or exclude."
         )
     annotations = _annotations(part.extras, pd.Index(present, name="candidate"), respelled)
+    notes += _pooled_conditions(part.extras, annotations, columns)
     return Readings(wells, left_out, annotations, columns, sources, tuple(dict.fromkeys(notes)))
 
 
@@ -85,6 +91,7 @@ def _check_labels(rows: pd.DataFrame, setting: str, notes: list[str]) -> dict[st
     if setting == "keep":
         return merged
     labels.require_no_dates(rows)
+    labels.require_written_out(rows)
     for role in ("batch", "replicate", "library", "candidate"):
         if merged := labels.respellings(rows, role, merge=setting == "merge"):
             rows[role] = rows[role].map(merged).fillna(rows[role])
@@ -163,3 +170,17 @@ def _annotations(
             if len(said) and (column.array.take(said) == column.array.take(at[owner[said]])).all():
                 columns[name] = text_column(pd.Series(column.array.take(at, allow_fill=True))).array
     return pd.DataFrame(columns, index=candidates)
+
+
+def _pooled_conditions(
+    extras: pd.DataFrame | None, annotations: pd.DataFrame, columns: dict[str, str]
+) -> list[str]:
+    """A note on each column, such as Dose, by which a candidate's wells may be no replicates."""
+    if extras is None:
+        return []
+    return [
+        f"A candidate's wells differ in '{name}', and count as replicates all the same. If these are "
+        f"different conditions, analyse one at a time, or set candidate to '{columns['candidate']}+{name}'."
+        for name in extras.columns.difference(annotations.columns)
+        if _CONDITION.match(name) and text_column(extras[name]).replace("", None).nunique() > 1
+    ]

@@ -17,6 +17,7 @@ from screening.screen.scale import Scale, choose_scale, to_scale
 from screening.settings.settings import Settings
 
 SHARED_LIBRARY = "(several batches)"
+MARGIN_LIKE_A_PERCENTAGE = 5
 _DIGITS = re.compile(r"(\d+)")
 _CONTROL_NAMES = {"control", "ctrl", "wt", "wild type", "wildtype", "wild-type", "dmso", "parent"}
 
@@ -129,6 +130,8 @@ class Screen:
             notes.append(
                 "The scale is linear, because readings at or below zero are an ordinary part of the readout."
             )
+        if self.scale == "log" and (margin := self.settings.margin) >= MARGIN_LIKE_A_PERCENTAGE:
+            notes.append(f"A margin of {margin:g} is {margin:,.0%}. For {margin:g}%, give {margin / 100:g}.")
         if not self.controls:
             likely = self.candidates[self.candidates.str.lower().isin(_CONTROL_NAMES)]
             hint = (

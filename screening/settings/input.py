@@ -78,9 +78,11 @@ class InputSettings(SettingsGroup):
     def plate_files(self) -> list[PlateFile]:
         """Each data file and each entry of `plates`, with the screen's own map, read and sheets filled in."""
         shared = {"map": self.map, "read": self.read, "sheet": self.sheet}
+        # *.xlsx also matches the lock file that Excel keeps beside an open workbook.
+        data = [file for file in self.data if not file.name.startswith("~$")]
         return [
             entry.model_copy(update={key: getattr(entry, key) or value for key, value in shared.items()})
-            for entry in (*(PlateFile(file=file) for file in self.data), *self.plates)
+            for entry in (*(PlateFile(file=file) for file in data), *self.plates)
         ]
 
     def files(self) -> list[Path]:

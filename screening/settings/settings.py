@@ -43,7 +43,8 @@ class Settings(ReportSettings, DecisionSettings, ModelSettings, InputSettings):
         except OSError as error:
             raise ScreenError(f"{path}: {error.strerror}. Check the path.") from None
         except yaml.YAMLError as error:
-            raise ScreenError(f"{path} is not valid YAML. Quote labels with punctuation.\n{error}") from None
+            remedy = r"Put single quotes round a value with punctuation, as in '*.csv' or 'C:\lab\a.csv'."
+            raise ScreenError(f"{path} is not valid YAML. {remedy}\n{error}") from None
         if not isinstance(values, dict):
             raise ScreenError(f"{path} must hold lines such as 'data: screen.csv'.")
         try:
