@@ -1,13 +1,16 @@
 """`screening check`: the quality checks, without a fit."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from screening.cli.console import printable, say_screen
 from screening.cli.options import takes_settings
 from screening.settings.settings import Settings
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 COLOURS = {"pass": "green", "warn": "yellow", "fail": "bold red", "skipped": "dim"}
 
@@ -44,8 +47,18 @@ def check(
                 say(f"What to do: {result.remedy}")
     console.print(f"\n{checks.tally}.")
     if out:
-        from screening.report.export import write_csv
-
-        out.mkdir(parents=True, exist_ok=True)
-        write_csv(checks.table(), out / "checks.csv")
+        _write(checks.table(), settings, out)
         console.print(f"Wrote {out / 'checks.csv'}")
+
+
+def _write(table: "pd.DataFrame", settings: Settings, out: Path) -> None:
+    from screening.analysis.pipeline import Analysis
+    from screening.report.export import write_csv
+    from screening.report.publish import MANIFEST, publishing
+
+    # The checks.csv of an earlier analysis is ours to replace, and a quick check must not cost its report.
+    if (out / MANIFEST).is_file() and (out / "results.xlsx").is_file():
+        write_csv(table, out / "checks.csv")
+        return
+    with publishing(Analysis(settings), out) as folder:
+        write_csv(table, folder / "checks.csv")

@@ -19,8 +19,10 @@ def say(text: str) -> None:
 
 
 def say_screen(screen: "Screen") -> None:
-    batches = "one batch" if len(screen.batches) == 1 else f"{len(screen.batches):,} batches"
-    contents = f"{len(screen.candidates):,} candidates in {batches}"
+    from screening.checks.wording import count
+
+    batches = "one batch" if len(screen.batches) == 1 else count(len(screen.batches), "batch")
+    contents = f"{count(len(screen.candidates), 'candidate')} in {batches}"
     say(f"Read {len(screen.wells):,} wells: {contents}, on the {screen.scale} scale.")
     for note in screen.notes:
         say(f"  {note}")

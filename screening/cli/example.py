@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from screening.cli.report import Format
+from screening.cli.report import BriefOption, Format, FormatOption
 
 
 def example(
@@ -13,8 +13,8 @@ def example(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Folder for the report.", show_default="NAME-report")
     ] = None,
-    format: Annotated[Format, typer.Option(help="What to write.")] = Format.both,
-    brief: Annotated[bool, typer.Option("--brief", help="Write the summary page alone.")] = False,
+    format: FormatOption = Format.both,
+    brief: BriefOption = False,
 ) -> None:
     """Download a real, public screen and write its report."""
     from screening.analysis.cache import cache_folder

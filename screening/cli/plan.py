@@ -106,4 +106,5 @@ def _compare(settings: Settings, out: Path | None, **sizes: Any) -> None:
     if out:
         require_free(out)
         write_csv(designs.table(), out / "designs.csv")
+        (out / ".gitignore").write_text("*\n")
         say(f"Wrote designs.csv in {out}")

@@ -16,13 +16,17 @@ class Format(StrEnum):
     both = "both"
 
 
+FormatOption = Annotated[Format, typer.Option(help="What to write.")]
+BriefOption = Annotated[bool, typer.Option("--brief", help="Write the summary page alone.")]
+
+
 @takes_settings
 def report(
     context: typer.Context,
     settings: Settings,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Folder for the report.")] = Path("results"),
-    format: Annotated[Format, typer.Option(help="What to write.")] = Format.both,
-    brief: Annotated[bool, typer.Option("--brief", help="Write the summary page alone.")] = False,
+    format: FormatOption = Format.both,
+    brief: BriefOption = False,
     chapter: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME", help="Write only this chapter and the summary, in HTML."),

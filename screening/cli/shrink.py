@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from screening.cli.console import printable
+from screening.cli.console import say
 from screening.errors import ScreenError
 from screening.settings.base import INTERVAL
 
@@ -82,13 +82,4 @@ def shrink(
     write_csv(shrunk, out)
     leaders = shrunk.loc[shrunk["mean"].abs().nlargest(LEADERS).index, :"lfsr"]
     shown = leaders.to_string(index=False, float_format="{:.4g}".format)
-    for line in [
-        *rows.notes,
-        result.summary(),
-        "",
-        "The largest effects:",
-        *shown.split("\n"),
-        "",
-        f"Wrote {out}",
-    ]:
-        print(printable(line))
+    say("\n".join([*rows.notes, result.summary(), "", "The largest effects:", shown, "", f"Wrote {out}"]))

@@ -91,6 +91,10 @@ def _configure(path: Path, formats: tuple[str, ...], brief: bool, pages: Sequenc
     if "typst" not in formats:
         contents.pop("downloads", None)
     if pages:
+        listed = [*contents.get("chapters", []), *contents.get("appendices", [])]
+        names = [Path(page).stem for page in listed if isinstance(page, str)]
+        if unknown := [page for page in pages if not any(Path(page).stem in name for name in names)]:
+            raise ScreenError(f"There is no chapter '{unknown[0]}'. The chapters are {', '.join(names)}.")
         for part in ("chapters", "appendices"):
             wanted = ("index", "references", *pages)
             contents[part] = [page for page in contents.get(part, []) if any(w in page for w in wanted)]
