@@ -1,4 +1,6 @@
-# The screen that the book describes. File names are relative to this folder.
+# The tutorial's screen. Git tracks this file and screen.csv, so keep your own screen out of both:
+# copy this file to my-screen.yml, which git ignores, edit that, and run `screening report data/my-screen.yml`.
+# File names are relative to this folder.
 version: 1
 title: A simulated protein screen
 data: screen.csv

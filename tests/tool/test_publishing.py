@@ -4,14 +4,17 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
 import zipfile
 from pathlib import Path
 
 import pytest
 import yaml
+from hatchling.builders.sdist import SdistBuilder
 from hatchling.builders.wheel import WheelBuilder
 
 import screening as sc
+from screening.report.build.hooks import tracked_by_git
 from screening.report.build.render import copy_sources
 from screening.report.edition import is_tutorial
 
@@ -34,6 +37,17 @@ def test_the_wheel_carries_the_book_and_no_screen(tmp_path):
     assert "screening/book/data/screen.csv" not in inside
 
 
+def test_the_source_archive_carries_what_the_wheel_needs_and_no_labs_file(tmp_path):
+    config = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
+    carried = config["tool"]["hatch"]["build"]["targets"]["wheel"]["force-include"]
+    needed = {name for name in carried if (ROOT / name).is_file()} | {"chapters/a.qmd", "theme/a.lua"}
+    for name in needed | {"lab.csv", "data/screen.csv", "data/plates/lab.csv", "_book/index.html"}:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    files = SdistBuilder(str(tmp_path), config=config).recurse_selected_project_files()
+    assert {Path(file.relative_path).as_posix() for file in files} == needed
+
+
 def test_git_ignores_a_labs_files_and_all_that_a_render_writes(tmp_path, seen_by_git):
     shutil.copyfile(ROOT / ".gitignore", tmp_path / ".gitignore")
     shipped = {"data/screen.csv", "data/make_screen.py", "data/plates/day1-rep1.csv", "chapters/design.qmd"}
@@ -42,11 +56,41 @@ def test_git_ignores_a_labs_files_and_all_that_a_render_writes(tmp_path, seen_by
         *("_book/index.html", "_draft/index.html", ".quarto/edition.json", "index.typ", "report.pdf"),
         *("index.typ.md", "index.html.md", "index.quarto_ipynb", "chapters/design.quarto_ipynb_1"),
         *("chapters/design.html", "chapters/design_files/figure-html/a.svg"),
+        *("my-screen.csv", "screen.yml", "data/my-screen.yml", "raw/day1.asc", "fit.nc", "Untitled.ipynb"),
+        *("lab-shrunk.csv", "docs/candidates.csv", "docs/chapters/ranking.html", "cache/a.stage"),
     }
     for name in shipped | private:
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch()
     assert seen_by_git(tmp_path) == shipped | {".gitignore"}
+
+
+def test_no_source_is_ignored(tmp_path, seen_by_git):
+    folders = ("screening", "tests", "theme", "chapters", "docs", "benchmarks", "validation", ".github")
+    kinds = (".py", ".pyi", ".qmd", ".md", ".toml", ".lua", ".typ", ".png", ".R")
+    files = [ROOT / "Makefile", ROOT / "pyproject.toml", ROOT / "index.qmd", ROOT / ".ci/run"]
+    files += [file for folder in folders for file in (ROOT / folder).rglob("*") if file.suffix in kinds]
+    # A render in progress leaves its figures and Markdown beside the chapters.
+    files = [file for file in files if ROOT / "chapters" not in file.parents or file.suffix == ".qmd"]
+    sources = {file.relative_to(ROOT).as_posix() for file in files}
+    shutil.copyfile(ROOT / ".gitignore", tmp_path / ".gitignore")
+    for name in sources:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    assert seen_by_git(tmp_path) == sources | {".gitignore"}
+
+
+def test_a_screen_in_tracked_files_is_named(tmp_path, seen_by_git, monkeypatch):
+    (tmp_path / "data").mkdir()
+    for name in ("screen.yml", "screen.csv", "mine.csv", "truth.csv"):
+        (tmp_path / "data" / name).touch()
+    monkeypatch.chdir(tmp_path)
+    seen_by_git(tmp_path)
+    shipped, mine = (sc.Settings.checked(data=name) for name in ("data/screen.csv", "data/mine.csv"))
+    assert tracked_by_git(shipped) == []
+    subprocess.run(["git", "add", "data/screen.yml", "data/screen.csv", "data/truth.csv"], check=True)
+    assert tracked_by_git(shipped) == ["data/screen.csv", "data/screen.yml"]
+    assert tracked_by_git(mine) == ["data/screen.yml"]
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,10 +17,13 @@ from screening.report.edition import SETTINGS_FILE, is_tutorial, title
 from screening.settings.settings import Settings
 
 BOOK = Path("_book")
-SHIPPED_DATA = Path("data/screen.csv")
 EDITION = Path(".quarto/edition.json")
 # A render that was stopped leaves these, with the last screen's results in them.
 _LEFTOVERS = ("*_files", "*.quarto_ipynb*", "*.html.md", "*.typ.md")
+_TRACKED = """
+Git tracks {}, so your next commit may hold your screen.
+To keep it private, copy what you changed to new names in data/, put the originals back with `git restore`,
+and give your copy to `screening report`."""
 
 
 def before_render() -> None:
@@ -34,10 +38,6 @@ def before_render() -> None:
     if _renders_all():
         _remove_leftovers()
     screen = analysis.screen
-    if not is_tutorial(screen) and SHIPPED_DATA.resolve() in map(Path.resolve, analysis.settings.files()):
-        print(
-            f"Note: git may track {SHIPPED_DATA}. Under any other name in data/, your file stays out of git."
-        )
     edition = {"tutorial": is_tutorial(screen), "brief": brief, "title": title(screen), "fonts": fonts()}
     EDITION.parent.mkdir(exist_ok=True)
     EDITION.write_text(json.dumps(edition), encoding="utf-8")
@@ -58,6 +58,17 @@ def after_render() -> None:
             with publishing(analysis, BOOK) as folder:
                 shutil.copytree(draft, folder, dirs_exist_ok=True)
             print(f"The book is in {BOOK}")
+            if not is_tutorial(analysis.screen) and (tracked := tracked_by_git(analysis.settings)):
+                print(_TRACKED.format(", ".join(tracked)))
+
+
+def tracked_by_git(settings: Settings) -> list[str]:
+    """The book's settings file and the screen's files that git would commit, whatever .gitignore says."""
+    if not shutil.which("git"):
+        return []
+    listing = subprocess.run(["git", "ls-files", "-z"], capture_output=True).stdout
+    used = {file.resolve() for file in (SETTINGS_FILE, *settings.files())}
+    return [name for name in map(os.fsdecode, listing.split(b"\0")) if Path(name).resolve() in used]
 
 
 def _renders_all() -> bool:
