@@ -17,6 +17,7 @@ book:
   search: true
   chapters:
     - index.qmd
+    - chapters/introduction.qmd
     - chapters/design.qmd
     - chapters/quality.qmd
     - chapters/simulation.qmd

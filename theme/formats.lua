@@ -9,8 +9,11 @@ end
 if not quarto.doc.is_format("typst") then
   return { {
     Image = function(image)
-      image.attributes.alt = alt_text(image) or image.attributes.alt
-      return image
+      local alt = alt_text(image)
+      if alt then
+        image.attributes.alt = alt
+        return pandoc.Span(image, { class = "figure-scroll" })
+      end
     end,
     -- Of what precedes a page's first section, Quarto's search reads only paragraphs, unless told.
     Div = function(div)

@@ -26,6 +26,7 @@
   in-appendix.update(true)
   counter(heading).update(0)
   set heading(numbering: "A.1")
+  show heading.where(level: 1, numbering: none): set heading(outlined: false)
   show heading.where(level: 1, numbering: none): none
   body
 }
@@ -48,6 +49,7 @@
 #show heading.where(level: 2): set text(size: 12.5pt)
 #show heading.where(level: 2): set block(above: 1.6em, below: 0.8em)
 #show heading.where(level: 3): set text(size: 10.5pt)
+#show heading.where(level: 3): it => block(sticky: true, it.body)
 #show heading.where(level: 1): it => {
   pagebreak(weak: true)
   for kind in ("quarto-float-fig", "quarto-float-tbl") { counter(figure.where(kind: kind)).update(0) }
@@ -59,6 +61,11 @@
 #show figure: set block(above: 1.3em, below: 1.3em)
 #show figure.where(kind: "quarto-float-tbl"): set block(breakable: true)
 #show figure.where(kind: "quarto-float-tbl"): set align(left)
+// Only a long table may run on to the next page.
+#show figure.where(kind: "quarto-float-tbl"): it => context block(
+  breakable: measure(it, width: 16cm).height > 9cm, it,
+)
+#show quote.where(block: true): it => tinted(rule, fill: none)(it.body)
 #show figure.caption: it => block(width: 100%, sticky: it.position == top, above: 0pt, below: 0pt,
   align(left, text(font: sans, size: 8.5pt, fill: muted, it)))
 #set table(inset: (x: 5pt, y: 4pt), stroke: (_, y) => (bottom: 0.4pt + rule))

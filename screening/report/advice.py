@@ -13,6 +13,10 @@ if TYPE_CHECKING:
     from screening.planning.results import Designs, Picks, Plan
 
 
+DOUBTFUL = 0.025
+"""From this chance of being false, a pick's 95% interval may reach the reference."""
+
+
 def pick_sentences(screen: Screen, picks: "Picks") -> list[str]:
     """The verdict, and then the sentences that back it."""
     advance, retest = picks.advance, picks.retest
@@ -35,9 +39,9 @@ def pick_sentences(screen: Screen, picks: "Picks") -> list[str]:
     false = "fewer than 0.1" if picks.expected_false < 0.095 else f"about {_tenths(picks.expected_false)}"
     return [
         f"Advance {count(len(advance), 'candidate')}: {_names(advance)}.",
-        f"{mean} {words.against_reference(screen, picks.expected_effect)} "
-        f"({words.level(screen)} interval {words.effect_range(screen, *picks.effect_interval)}).",
-        f"A pick is true if it {words.goal(screen)}, and the expected number of false picks is {false}.",
+        f"{mean} {words.against_reference(screen, picks.expected_effect)}, with a "
+        f"{words.level(screen)} interval of {words.effect_range(screen, *picks.effect_interval)}.",
+        f"A pick is false unless it truly {words.goal(screen)}: expect {false} false picks.",
         *([f"Retest {again}."] if retest else []),
     ]
 
@@ -51,9 +55,21 @@ def rule_sentence(picks: "Picks") -> str:
     """What the list was asked to keep to."""
     budget, tolerated = picks.settings.budget, picks.tolerated
     limits = [f"a budget of {count(budget, 'candidate')}"] if budget else []
-    limits += [f"an expected share of false picks of {percent(tolerated)} at most"] if tolerated else []
-    hint = "" if budget else " No budget is set: give one for a shorter list."
+    limits += [f"at most {percent(tolerated)} false picks, on average"] if tolerated else []
+    hint = "" if budget or len(picks.advance) < 2 else " For a shorter list, set a budget or a margin."
     return f"The list keeps to {' and '.join(limits)}.{hint}"
+
+
+def weakest_pick(picks: "Picks") -> str:
+    """Why a candidate can advance although it may well be false. Empty if none does."""
+    advancing = picks.table().query("decision == 'advance'")
+    if advancing.empty or advancing["p_false"].max() < DOUBTFUL:
+        return ""
+    weakest = advancing.loc[advancing["p_false"].idxmax()]
+    return (
+        f"A pick need not be sure by itself: the least sure, {words.named(weakest['candidate'])}, has a "
+        f"{words.chance(weakest['p_false'])} chance of being false."
+    )
 
 
 def plan_sentences(plan: "Plan") -> list[str]:
@@ -76,6 +92,23 @@ def plan_sentences(plan: "Plan") -> list[str]:
         f"and would then hold about {_tenths(plan.found_after)}.",
         f"The final picks would be better by {size(plan.screen, plan.improvement)} on average.",
     ]
+
+
+def plan_members(plan: "Plan", picks: "Picks") -> str:
+    """How the plan's candidates relate to the pick list, whose retests are seldom just the same ones."""
+    planned = set(plan.table()["candidate"])
+    if planned == set(picks.retest):
+        return ""
+    retests, advancing = (len(planned.intersection(names)) for names in (picks.retest, picks.advance))
+    which = "the" if retests == len(picks.retest) else f"{retests:,} of the"
+    dropped = len(planned) - retests - advancing
+    kinds = {
+        f"{which} {len(picks.retest):,} marked for a retest": retests,
+        f"{advancing:,} that {words.agree(advancing, 'advances', 'advance')} for now": advancing,
+        f"{dropped:,} dropped for now": dropped,
+    }
+    members = listed([kind for kind, number in kinds.items() if number])
+    return f"The wells go where they could change the choice: to {members}."
 
 
 def design_sentence(designs: "Designs") -> str:

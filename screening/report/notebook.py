@@ -4,27 +4,24 @@ import io
 from collections.abc import Callable
 from dataclasses import replace
 from functools import wraps
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import matplotlib as mpl
 import numpy as np
-import pandas as pd
 from matplotlib.figure import Figure
 
 from screening.analysis.pipeline import Analysis
 from screening.errors import ScreenError
-from screening.report.chapters import decisions, ranking
+from screening.report.chapters import decisions, groups, ranking
 from screening.report.chapters.decomposition import shares
 from screening.report.page.figures import (
     Picture,
     canvas,
-    effect_axis,
     intervals,
     legend,
     name_rows,
-    rows_height,
 )
-from screening.report.page.style import CONTROL, ESTIMATE, PALE, RAW
+from screening.report.page.style import CONTROL, ESTIMATE, RAW
 from screening.screen.screen import Screen
 from screening.settings.settings import Settings
 
@@ -92,29 +89,15 @@ def plot_picks(picks: "Picks") -> Figure:
     return next(part.figure for part in parts if isinstance(part, Picture))
 
 
-# The book draws the next two against the screen's fit and settings, which these results do not have.
-
-
 @_in_a_notebook
 def plot_comparison(compared: "Comparison") -> Figure:
     rows = compared.table().query("verdict != 'reference'").sort_values("effect", ascending=False)
-    names, points = pd.Index([compared.control, *rows["candidate"]]), compared.points
-    figure, axes = canvas(rows_height(len(names)) + 0.3)
-    axes.axvspan(-compared.rope, compared.rope, color=PALE, lw=0, label="Practically equivalent")
-    origin = float(compared.posterior["mean"].sel(group=compared.control).median())
-    place = names.get_indexer(points["candidate"]) + 0.3
-    axes.scatter(points["adjusted"] - origin, place, 10, RAW, lw=0, label="Well")
-    label = f"Effect and {100 * compared.interval:g}% HDI"
-    intervals(axes, rows["effect"], rows["lower"], rows["upper"], np.arange(1, len(names)), label=label)
-    name_rows(axes, names.tolist())
-    # The axis needs only a scale and a control, and a comparison has both.
-    effect_axis(axes, cast(Screen, compared))
-    legend(figure)
-    return figure
+    return groups.wells_and_effects(compared, rows)
 
 
 @_in_a_notebook
 def plot_shrinkage(shrunk: "Shrinkage") -> Figure:
+    """For any table of estimates. The book's figure needs a screen's libraries and shared errors."""
     known = np.flatnonzero(np.isfinite(shrunk.estimate) & np.isfinite(shrunk.mean))
     estimate, mean = shrunk.estimate[known], shrunk.mean[known]
     few = shrunk.take(known[np.argsort(-np.abs(estimate - np.median(estimate)))[:SHRUNKEN_ROWS]])

@@ -85,6 +85,7 @@ def test_the_reference_has_every_public_name_and_the_results():
     text = "\n\n".join(reference())
     assert {*sc.__all__, "Picks", "Comparison", "Shrinkage"} <= set(re.findall(r"(?m)^## `(\w+)`", text))
     assert "sc.rank(fit: Fit, **settings: Any) -> Ranking" in text and "`superiority(first, second)`" in text
+    assert not re.search(r"(?m)^- `[^`]*,`", text), "an entry for several names lost all but the first"
     assert [name for name, one in public_objects().items() if one.is_function and not one.docstring] == []
 
 
@@ -96,11 +97,12 @@ def test_the_manual_is_written_without_the_numerical_libraries(tmp_path):
     assert "griffe" in imported and not {"numpy", "pymc"} & set(imported)
 
 
-def test_the_notebook_example_runs(tmp_path, monkeypatch):
+@pytest.mark.parametrize("page", ["own-data", "introduction"])
+def test_the_notebook_example_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     sc.simulate(8, seed=1).table.replace("Control", "WT").to_csv("my-screen.csv", index=False)
     made = {}
-    exec(code_in("chapters/own-data.qmd"), made)
+    exec(code_in(f"chapters/{page}.qmd"), made)
     assert len(made["ranking"].leaders) == 5
 
 

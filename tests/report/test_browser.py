@@ -20,6 +20,7 @@ from playwright.sync_api import expect, sync_playwright
 import screening as sc
 from screening.report.build.render import render_report
 from screening.report.chapters.candidates import Column, coded, widget
+from screening.report.page.style import WIDTH
 
 pytestmark = [pytest.mark.render, pytest.mark.xdist_group("browser")]
 
@@ -170,6 +171,8 @@ def test_no_page_is_wider_than_a_phone(site, visit):
             expect(page.locator("#candidate-table td").first).to_be_visible()
         widths[file.name] = page.evaluate("document.documentElement.scrollWidth")
     assert {name: width for name, width in widths.items() if width > PHONE["width"]} == {}
+    figure = visit(site / "index.html").locator("#fig-summary-leaders img")
+    assert figure.bounding_box()["width"] / WIDTH * 8.5 / 72 > 9.5, "pixels in the height of a tick label"
 
 
 def test_a_hundred_thousand_rows_with_labels_that_look_like_markup(visit, tmp_path, odd_labels):

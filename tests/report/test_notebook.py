@@ -44,6 +44,8 @@ def test_a_result_shows_as_a_table_and_plots_without_side_effects(fit, name):
         assert dict(mpl.rcParams.items()) == style
     assert "<table" in shown(result)["text/html"] and LABEL not in shown(result)["text/html"]
     assert not list(cache_folder().iterdir())
+    if name == "comparison":
+        assert row_names(figure) == ["Control", *result.table().nlargest(99, "effect")["candidate"]]
 
 
 def test_a_screen_shows_its_wells_as_text(fit):

@@ -5,6 +5,7 @@ import pandas as pd
 from matplotlib.ticker import FuncFormatter
 
 from screening.analysis.decisions import next_designs, picks, retest_plan, retest_returns
+from screening.analysis.layout import batch_table
 from screening.analysis.pipeline import Analysis
 from screening.analysis.results import candidate_table
 from screening.checks.wording import count, listed, size
@@ -55,7 +56,7 @@ def false_picks(analysis: Analysis) -> Parts:
     chosen = picks(analysis)
     rows = chosen.table().sort_values("p_false", kind="stable", ignore_index=True)
     kept = np.flatnonzero(rows["decision"] != "drop")
-    shown = rows.head(max(40, round(1.3 * kept.max(initial=0))))
+    shown = rows.head(max(100, round(1.3 * kept.max(initial=0))))
     figure, axes = canvas(2.9)
     dot = float(np.clip(1500 / len(shown), 4, 20))
     for decision, (colour, marker) in reversed(DECISIONS.items()):
@@ -78,13 +79,11 @@ def false_picks(analysis: Analysis) -> Parts:
         "fig-false-picks",
         "Each point is a candidate’s own chance of being a false pick. The line is the share of false picks "
         "to expect in a list that stops there."
+        + when(chosen.settings.budget, " Under a budget, a sure candidate can still lose to larger effects.")
         + when(len(shown) < len(rows), f" The surest {len(shown):,} of {len(rows):,} are shown."),
         f"Chance of being a false pick, which starts at {words.chance(rows['p_false'][0])}. Here {counts}.",
     )
-    yield sentences(
-        advice.rule_sentence(chosen),
-        f"The surest candidate has a {words.chance(rows['p_false'][0])} chance of being false.",
-    )
+    yield sentences(advice.rule_sentence(chosen), advice.weakest_pick(chosen))
 
 
 def ties(analysis: Analysis) -> Parts:
@@ -150,7 +149,7 @@ def retest(analysis: Analysis) -> Parts:
             f"Lines are {words.level(screen)} intervals."
             if has(screen, "fit")
             else "Points are single readings.",
-            f"The dashed line follows the leading {plan.places:,}.",
+            f"The leading {plan.places:,} are above the dashed line.",
             when(plan.contested, f"Too few do well enough, so {words.reference(screen)} sets the cut."),
             when(
                 len(rows) > len(busiest),
@@ -161,6 +160,7 @@ def retest(analysis: Analysis) -> Parts:
     )
     settled = plan.places - int((plan.table()["rank"] <= plan.places).sum())
     yield sentences(
+        advice.plan_members(plan, picks(analysis)),
         f"No candidate gets more than {count(most.iloc[0], 'well')}.",
         when(
             settled,
@@ -222,24 +222,34 @@ def designs(analysis: Analysis) -> Parts:
     baseline, others = rows.iloc[0], rows.iloc[1:].sort_values("change", ascending=False)
     yield (
         "The baseline is the simple layout nearest to this screen’s: "
-        f"{count(compared.candidates, 'candidate')} in {count(compared.wells, 'well')}, "
+        f"{count(compared.candidates, 'candidate')}{when(baseline['bridges'], ', besides the bridges,')} in "
+        f"{count(compared.wells, 'well')}, "
         f"with {count(baseline['batches'], 'batch')} of {count(baseline['replicates'], 'run')}, and in each "
         f"run {count(baseline['control_wells'], 'control well')} and {count(baseline['bridges'], 'bridge')}."
         + when(compared.wells < 0.9 * len(analysis.screen.wells), " It is scaled down, to keep this quick.")
     )
+    recurring = batch_table(analysis.screen)["own"].sum() < len(analysis.screen.candidates) / 2
+    if recurring and not baseline["bridges"]:
+        yield (
+            "The baseline keeps each candidate in one batch. This screen already measures most of them in "
+            "several, so it has the gain from “replicates in different batches”, if there is one."
+        )
     figure, axes = canvas(rows_height(len(others)) - 0.2)
     error = 2 * others["change_se"]
     intervals(axes, others["change"], others["change"] - error, others["change"] + error)
     axes.axvline(0, color=MUTED, linewidth=0.9, zorder=1)
-    axes.xaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{100 * share:+.3g}" if share else "0"))
-    axes.set_xlabel(f"Change in the share of the top {compared.top:,} found, in points")
+    axes.xaxis.set_major_formatter(
+        FuncFormatter(lambda share, _: f"{100 * share:+.3g}".replace("-", "−") if share else "0")
+    )
+    axes.set_xlabel(f"Change in the share of the top {compared.top:,} found (percentage points)")
     name_rows(axes, others["design"].str.capitalize().tolist(), width=34)
     verdict = advice.design_sentence(compared)
     yield Picture(
         figure,
         "fig-designs",
         f"Each change to the baseline, at the same number of wells, over {compared.screens:,} simulated "
-        "screens with this screen’s noise. Lines reach two Monte Carlo errors each way.",
+        "screens with this screen’s noise. Right of zero is better. Lines reach two standard errors of the "
+        "simulation each way. A candidate that a layout has no room for cannot be found.",
         f"The gain or loss from {count(len(others), 'change')} of layout. {verdict}",
     )
     yield verdict

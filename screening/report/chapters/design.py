@@ -82,8 +82,8 @@ def linkage(screen: Screen) -> str:
     bridges = len(screen.design.bridges)
     return lead(
         "Every batch is linked to the rest,",
-        f"through {count(bridges, 'label')} that {words.agree(bridges, 'was', 'were')} measured in more "
-        "than one. So candidates from different batches can be compared.",
+        f"through {count(bridges, 'bridge')}: a bridge is a control or a candidate measured in more than "
+        "one. So candidates from different batches can be compared.",
     )
 
 
@@ -168,7 +168,7 @@ def layout(screen: Screen) -> Parts:
             right.text(column, row, f"{shared[row, column]:.0f}", ha="center", va="center", c=colour, size=8)
     else:
         figure.colorbar(image, boundaries=np.linspace(0, most, 50), ticks=MaxNLocator(4, integer=True))
-    right.set_title("Labels that two batches share")
+    right.set_title("Bridges that two batches share")
     right.spines[:].set_visible(False)
     right.tick_params(length=0)
     name_columns(right, _batch_names(screen), most=15, width=14, room=32)
@@ -176,16 +176,15 @@ def layout(screen: Screen) -> Parts:
     legend(figure)
     pairs = shared[np.triu_indices(len(batches), 1)]
     summary = (
-        f"Each pair of batches shares {count(int(pairs[0]), 'label')}."
+        f"Each pair of batches shares {count(int(pairs[0]), 'bridge')}."
         if pairs.min() == pairs.max()
-        else f"A pair of batches shares between {pairs.min():,.0f} and {pairs.max():,.0f} labels."
+        else f"A pair of batches shares between {pairs.min():,.0f} and {pairs.max():,.0f} bridges."
     )
     yield Picture(
         figure,
         "fig-layout",
-        "Who was measured where. A label is a candidate or a control. Two batches that share none may "
-        "still be linked through a third.",
-        f"Bars of the candidates in {len(batches):,} batches, and a matrix of shared labels. {summary}",
+        "Who was measured where. Two batches that share no bridge may still be linked through a third.",
+        f"Bars of the candidates in {len(batches):,} batches, and a matrix of bridges. {summary}",
     )
     alone, total = int(batches["own"].sum()), len(screen.candidates)
     who = {0: "No candidate was", total: "Every candidate was"}.get(
@@ -233,7 +232,7 @@ def terms(screen: Screen) -> Parts:
         for term in TERMS
     ]
     noise = (
-        f"Yes, from {count(design.noise_df, 'spare well')}."
+        f"Yes, from repeated wells ({count(design.noise_df, 'degree')} of freedom)."
         if design.replicated
         else "No. Without it no term can be given an interval, so no model is fitted."
     )
@@ -248,8 +247,9 @@ def terms(screen: Screen) -> Parts:
 def scale(screen: Screen) -> str:
     if screen.scale == "log":
         return (
-            f"Here the analysis scale is the natural logarithm of {words.readout(screen)}, so terms that add "
-            "on it multiply at the bench, and effects are reported as fold changes."
+            f"Here a reading is taken as the natural logarithm of {words.readout(screen)}. Terms that add "
+            "on this analysis scale multiply at the bench, so effects are reported as fold changes, and "
+            "spreads in percent."
         )
     return (
         f"Here the analysis scale is {words.readout(screen)} itself, without a logarithm, so effects are "

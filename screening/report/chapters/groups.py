@@ -6,7 +6,9 @@ from functools import partial
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
+from screening.analysis.decisions import picks
 from screening.analysis.groups import (
     beside_the_model,
     compared_groups,
@@ -57,7 +59,7 @@ def finding(analysis: Analysis) -> Parts:
     good = screen.settings.better
     tally = rows["verdict"].value_counts()
     bad = "lower" if good == "higher" else "higher"
-    who = count(len(rows), "leader" if _picked(analysis) else "candidate")
+    who = f"the {when(_picked(analysis), 'first ')}{count(len(rows), 'candidate')}"
     against = words.reference(screen) if screen.control else f"the median group ({compared.control})"
     better = int(tally.get(good, 0))
     rest = {bad: f"clearly {bad}", "equivalent": "practically equivalent", "undecided": "undecided"}
@@ -72,6 +74,11 @@ def finding(analysis: Analysis) -> Parts:
         f"by more than {size(screen, compared.rope)}, each judged on its own wells.",
         f"{'Of the rest, ' if better else 'Of them, '}{listed(others)}." if others else "",
     )
+    if rows.loc[rows["verdict"] != good, "candidate"].isin(picks(analysis).advance).any():
+        yield (
+            "Some that advance do not pass here. The test is stricter than the pick list’s: each "
+            "candidate’s whole interval must clear that margin."
+        )
     if _picked(analysis):
         yield (
             f"The screen model picked these from {len(screen.candidates):,} candidates, using the same "
@@ -96,11 +103,10 @@ def _agreement(rows: pd.DataFrame) -> str:
     )
 
 
-def estimates(analysis: Analysis) -> Parts:
-    screen, compared = analysis.screen, _comparison(analysis)
-    rows = beside_the_model(analysis, compared)
+def wells_and_effects(compared: Comparison, rows: pd.DataFrame, readout: str = "Reading") -> Figure:
+    """The groups in `rows` of the comparison's table. A column `model` adds the screen model's estimates."""
     names = [compared.control, *rows["candidate"]]
-    figure, (left, right) = canvas(max(1.2 + 0.21 * len(names), 2.2), 2, sharey=True)
+    figure, (left, right) = canvas(float(np.clip(1.2 + 0.21 * len(names), 2.2, 7)), 2, sharey=True)
     points = compared.points
     line = pd.Index(names).get_indexer(points["candidate"])
     place = line + np.random.default_rng(0).uniform(-0.2, 0.2, len(line))
@@ -114,7 +120,7 @@ def estimates(analysis: Analysis) -> Parts:
     lines = np.arange(len(names))
     left.vlines(means, lines - 0.38, lines + 0.38, [CONTROL] + [ESTIMATE] * len(rows))
     left.set_title("Wells and their mean")
-    reading_axis(left, screen, "x")
+    reading_axis(left, compared, "x", readout)
     right.axvspan(-compared.rope, compared.rope, color=PALE, lw=0, label="Practically equivalent")
     for floor, row in zip(lines[1:] + 0.25, rows.itertuples(), strict=True):
         _ridge(
@@ -124,20 +130,27 @@ def estimates(analysis: Analysis) -> Parts:
             row.lower,
             row.upper,
         )
-    right.hlines(lines[1:] + 0.25, rows["lower"], rows["upper"], ESTIMATE, lw=1.8, label="This chapter")
-    right.plot(rows["model"], lines[1:] + 0.25, "D", color=INK, ms=3, label="Screen model")
+    right.hlines(lines[1:] + 0.25, rows["lower"], rows["upper"], ESTIMATE, lw=1.8, label="Interval")
+    if "model" in rows:
+        right.plot(rows["model"], lines[1:] + 0.25, "D", color=INK, ms=3, label="Screen model")
     right.set_title("Effect")
-    effect_axis(right, screen)
+    effect_axis(right, compared)
     right.tick_params(axis="y", length=0)
     name_rows(left, names, width=22)
     legend(figure, 5)
+    return figure
+
+
+def estimates(analysis: Analysis) -> Parts:
+    screen, compared = analysis.screen, _comparison(analysis)
+    rows = beside_the_model(analysis, compared)
     yield Picture(
-        figure,
+        wells_and_effects(compared, rows, words.readout(screen)),
         "fig-groups",
         "Left: each well, with its run’s level taken out. The reference is on the first line. Right: "
         "each ridge "
-        f"is the posterior of one effect, and the bar beneath it is the {words.level(screen)} HDI.",
-        f"Wells of {count(len(names), 'group')} beside a ridge plot of their effects. {_agreement(rows)}",
+        f"is the posterior of one effect, and the bar beneath it is its {words.level(screen)} interval.",
+        f"Wells of {count(len(rows) + 1, 'group')} beside a ridge plot of their effects. {_agreement(rows)}",
     )
 
 
@@ -172,13 +185,13 @@ def results(analysis: Analysis) -> Parts:
         "tbl-groups",
         sentences(
             f"In the screen model’s order. Effects within {size(screen, compared.rope)} count as equivalent.",
-            f"No shared label links {listed(unlinked)} to the reference." if unlinked else "",
+            f"No bridge links {listed(unlinked)} to the reference." if unlinked else "",
             f"Every well of {listed(bounded)} is out of range, so how far rests on the prior."
             if bounded
             else "",
         ),
     )
-    yield "For a paper, the first line reads:"
+    yield "In words, the first line says:"
     yield md("> {}", compared.sentence(rows["candidate"][0]))
 
 
@@ -222,7 +235,7 @@ def trace(analysis: Analysis) -> Parts:
         f"R-hat is at most {checked['rhat'].max():.3f}, every quantity has at least "
         f"{checked['ess'].min():,.0f} "
         f"effective draws, and there {words.agree(compared.divergences, 'was', 'were')} "
-        f"{count(compared.divergences, 'divergence')}."
+        f"{count(compared.divergences, 'divergence') if compared.divergences else 'no divergences'}."
     )
     yield Picture(
         figure,

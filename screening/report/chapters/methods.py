@@ -118,6 +118,11 @@ def _decision(analysis: Analysis) -> list[str]:
         f"Effects are posterior means relative to {words.reference(screen)}, with {words.level(screen)} "
         "equal-tailed credible intervals.",
         "Candidates were ranked by their mean posterior probability of being better than another.",
-        f"A pick counts as true if it {words.goal(screen)}; under {' and '.join(limits)}, "
+        md(
+            "A pick counts as false unless it truly {}, and its probability of being false allows for a "
+            "group of candidates with no effect [@efron2004].",
+            words.goal(screen),
+        ),
+        f"Under {' and '.join(limits)}, "
         f"{count(len(chosen.advance), 'candidate') if chosen.advance else 'no candidate'} advanced.",
     ]

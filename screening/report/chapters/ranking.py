@@ -33,6 +33,8 @@ SURE = 0.95
 """One candidate is told apart from another when its superiority reaches this."""
 LIKELY_BEST, CLEAR_BEST = 0.5, 0.9
 NUMBERED_CELLS = 15
+LONG_SHOT = 0.1
+"""By how much a candidate's chances must exceed a leader's for its low rank to need explaining."""
 
 
 def leaders(analysis: Analysis) -> pd.DataFrame:
@@ -66,10 +68,37 @@ def front_runner(analysis: Analysis) -> str:
         return lead(f"{name} leads clearly,", f"at {figures}", apart)
     many = len(contenders) > RIVALS / 2 and len(screen.candidates) > RIVALS
     others = f"{len(contenders)} others at least" if many else contenders and listed(contenders)
-    close = when(others, f"It cannot be told apart from {others}.")
+    close = when(others, f"It is less than {SURE:.0%} sure to beat {others}.")
     if first["p_best"] >= LIKELY_BEST:
         return lead(f"{name} is the likeliest winner,", f"at {figures}", close, apart)
     return lead("There is no clear winner.", f"{name} comes first, at {figures}", close, apart)
+
+
+def long_shot(analysis: Analysis) -> str:
+    """The candidate outside the leaders with better chances than one inside, and why. Empty if none has."""
+    screen, top, everyone = analysis.screen, analysis.settings.top, candidate_table(analysis)
+    if not has(screen, "fit"):
+        return ""
+    inside, outside = everyone.head(top), everyone.iloc[top:]
+    passed_over = outside[
+        (outside["p_top"] >= inside["p_top"].min() + LONG_SHOT)
+        | (outside["p_best"] >= inside["p_best"].iloc[0] + LONG_SHOT)
+    ]
+    if passed_over.empty:
+        return ""
+    one = passed_over.loc[passed_over["p_top"].idxmax()]
+    return lead(
+        f"{words.named(one['candidate'], opening=True)} is a long shot.",
+        f"It ranks only {one['rank']:,}, yet its chance of being the best is {words.chance(one['p_best'])}"
+        + when(top > 1, f", and of being in the top {top}, {words.chance(one['p_top'])}")
+        + ".",
+        f"The order is by average rank, and on {count(one['wells'], 'well')} its rank could be anywhere from "
+        f"{one['rank_lower']:,} to {one['rank_upper']:,}. Measure it again before you pass it over.",
+        when(
+            len(passed_over) > 1,
+            f"Sort candidates.csv by p_top to find {len(passed_over) - 1:,} more like it.",
+        ),
+    )
 
 
 def finding(analysis: Analysis) -> Parts:
@@ -141,10 +170,13 @@ def difference(analysis: Analysis) -> Parts:
     figure, axes = canvas(2.1)
     wins = analysis.settings.sign * draws > 0
     for side, name, colour in zip(
-        (wins, ~wins), short_names([first, second], 26), (ESTIMATE, ORANGE), strict=True
+        (wins, ~wins),
+        short_names([words.named(x, opening=True) for x in (first, second)], 26),
+        (ESTIMATE, ORANGE),
+        strict=True,
     ):
         axes.stairs(
-            np.histogram(draws[side], edges)[0], edges, fill=True, color=colour, label=f"Better: {name}"
+            np.histogram(draws[side], edges)[0], edges, fill=True, color=colour, label=f"{name} is better"
         )
     relation = "Ratio of the first to the second" if screen.scale == "log" else "The first minus the second"
     effect_axis(axes, screen, label=relation)
@@ -190,9 +222,8 @@ def matrix(analysis: Analysis) -> Parts:
     yield Picture(
         figure,
         "fig-matrix",
-        "The superiority matrix of the leaders, in percent. Read along a row: blue where that "
-        "candidate wins, "
-        "orange where it loses, and pale where the data cannot say.",
+        "The superiority matrix of the leaders, in percent, with ranks in brackets. Read along a row: blue "
+        "where that candidate wins, orange where it loses, and pale where the data cannot say.",
         f"Heat map of the probability that each leader beats each other. {said}",
     )
     yield said
@@ -222,7 +253,8 @@ def spread(analysis: Analysis) -> Parts:
         figure,
         "fig-spread",
         sentences(
-            "Each leader against the field.",
+            "Each leader’s chance of beating each rival. The mean is over all rivals, and the "
+            "minimum is the leftmost dot.",
             when(sampled, f"Only the {field.shape[1]} nearest rivals have dots."),
         ),
         f"Strip plot of each leader’s probability of beating each rival. {said}",

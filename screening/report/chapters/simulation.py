@@ -62,12 +62,14 @@ def _verdict(rules: pd.DataFrame) -> str:
 def finding(analysis: Analysis) -> Parts:
     screen, (scores, top) = analysis.screen, _scores(analysis)
     rules = rule_summary(scores).loc[AS_FITTED]
-    model, raw = rules.loc[MODEL], rules.loc["Raw means"]
+    best = rules.drop(MODEL)["error"].idxmin()
+    model, rival, name = rules.loc[MODEL], rules.loc[best], best.lower()
+    most = rules.drop(MODEL)["found"].max()
     yield lead(
         _verdict(rules),
-        f"On simulated screens like this one, the model’s typical error was {size(screen, model['error'])}, "
-        f"and that of raw means {size(screen, raw['error'])}. Of the true top {top}, the model found "
-        f"{model['found']:.1f} on average, and raw means {raw['found']:.1f}.",
+        f"On simulated screens like this one, the model’s typical error was {size(screen, model['error'])}. "
+        f"That of the best simple rule, {name}, was {size(screen, rival['error'])}. Of the true top {top}, "
+        f"the model found {model['found']:.1f} on average, and no simple rule more than {most:.1f}.",
     )
     yield _coverage(analysis)
 
@@ -130,8 +132,8 @@ def scenarios(analysis: Analysis) -> Parts:
     spoiled = size(screen, result.scenarios[BAD_WELLS].bad_well_size)
     meanings = {
         AS_FITTED: "Nothing is added to the recipe above.",
-        BETTER_LIBRARIES: "Each batch’s own candidates truly read higher than the last’s, by "
-        f"{LIBRARY_RANGE:g} standard deviations of the candidates from first batch to last.",
+        BETTER_LIBRARIES: "Each batch’s own candidates are truly higher than those of the batch before. The "
+        f"rise from first to last is {LIBRARY_RANGE:g} standard deviations of the candidates.",
         BAD_WELLS: f"{percent(BAD_SHARE)} of the wells are off by {spoiled}, up or down.",
     }
     yield bullets(lead(f"{name}.", meanings[name], _verdict(summary.loc[name])) for name in result.scenarios)
@@ -165,7 +167,7 @@ def _error_picture(analysis: Analysis, scores: pd.DataFrame, summary: pd.DataFra
         "fig-errors",
         sentences(
             f"Each rule’s error; shorter is better. Dots are the {screens} of each scenario, and "
-            "bars their mean.",
+            "bars their mean. Each panel has its own scale.",
             when(screen.scale == "log", "An error of 0.1 on the log scale is about 10%."),
         ),
         "Bars of each rule’s error. " + " ".join(f"{name}: {_verdict(summary.loc[name])}" for name in names),
@@ -178,7 +180,7 @@ def _coverage(analysis: Analysis) -> str:
     short = interval - covered.mean() > max(SHORTFALL, 2 * covered.sem())
     return sentences(
         f"The model’s {words.level(analysis.screen)} intervals held the true effect {covered.mean():.0%} "
-        "of the time.",
+        f"of the time, over {count(len(covered), 'screen')}.",
         when(short, "That falls short, so read this report’s intervals as optimistic."),
     )
 
@@ -208,7 +210,7 @@ def on_the_screen(analysis: Analysis) -> Parts:
             f"{top - furthest['shared']} of the model’s top {top}."
         )
     yield table(
-        rules.set_axis(["Rule", "Its first candidate", f"Shares with the model’s top {top}"], axis=1),
+        rules.set_axis(["Rule", "Its first candidate", f"Also in the model’s top {top}"], axis=1),
         "tbl-rules",
         "The rules on this screen’s own readings.",
     )

@@ -8,10 +8,11 @@ import pandas as pd
 from screening.analysis.decisions import picks, retest_plan
 from screening.analysis.pipeline import Analysis
 from screening.analysis.results import candidate_table, control_table
-from screening.checks.wording import count, listed
+from screening.checks.wording import count, listed, size
 from screening.report import advice, edition
 from screening.report.chapters import design, ranking
 from screening.report.chapters.decomposition import shares
+from screening.report.chapters.quality.verdicts import two_noises
 from screening.report.page import words
 from screening.report.page.cells import Parts
 from screening.report.page.needs import NotApplicable, has, needs
@@ -19,7 +20,7 @@ from screening.report.page.tables import table
 from screening.report.page.text import aside, block, bullets, lead, md, sentences, when
 
 FILES_NAMED = 8
-_POWER = ("Noise", "Smallest detectable change")
+_ON_NOISE = ("Noise", "Smallest detectable change")
 _LIBRARIES = ("screening", "numpy", "scipy", "pandas", "numba")
 _DOWNLOADS = ("candidates.csv", "variance.csv", "checks.csv", "left-out.csv", "results.xlsx")
 
@@ -59,7 +60,7 @@ def trust(analysis: Analysis) -> str:
             f"No check failed, but {len(warned)} gave a warning: {listed(warned)}.",
         )
     passed = sum(check.verdict == "pass" for check in checks)
-    return lead("The checks found nothing wrong.", f"All {passed} that apply to this screen passed.")
+    return lead("The checks found nothing wrong.", f"All {passed} that could be run on these data passed.")
 
 
 def leaders(analysis: Analysis) -> Parts:
@@ -74,8 +75,12 @@ def leaders(analysis: Analysis) -> Parts:
     yield table(
         pd.DataFrame(columns | {"Wells": best["wells"], "Decision": why}),
         "tbl-summary-leaders",
-        f"The first {len(best)} candidates, relative to {words.reference(screen)}.",
+        sentences(
+            f"The first {len(best)} candidates, relative to {words.reference(screen)}.",
+            when(has(screen, "fit"), "P(best) is the chance of being the best of all."),
+        ),
     )
+    yield ranking.long_shot(analysis)
     ready = candidate_table(analysis).query("decision == 'advance'")
     if len(ready):
         first = ready.iloc[0]
@@ -83,7 +88,10 @@ def leaders(analysis: Analysis) -> Parts:
             f"None of these can advance yet. The first that can is {words.named(first['candidate'])}, "
             f"at rank {first['rank']:,} and {words.against_reference(screen, first['effect'])}."
         )
-        yield sentences(when(first["rank"] > len(best), below), advice.rule_sentence(picks(analysis)))
+        chosen = picks(analysis)
+        yield sentences(
+            when(first["rank"] > len(best), below), advice.rule_sentence(chosen), advice.weakest_pick(chosen)
+        )
     others = [
         f"{row.control} at {words.effect(screen, row.effect)} "
         f"({words.effect_range(screen, row.lower, row.upper)})"
@@ -101,12 +109,24 @@ def variance(analysis: Analysis) -> Parts:
 
 def problems(analysis: Analysis) -> Parts:
     checks = analysis.checks
-    power = [check.finding for check in checks if check.name in _POWER and check.verdict == "pass"]
-    yield sentences(f"Checks: {checks.tally}.", *power)
+    yield sentences(f"Of {len(checks)} checks, {checks.tally}.", _precision(analysis))
     for word, some in (("Failed", checks.failures), ("Warning", checks.warnings)):
         said = [lead(f"{word}: {check.name}.", check.finding, check.remedy) for check in some]
         if said:
             yield block("alert", *said) if word == "Failed" else bullets(said)
+    if any(checks[name].verdict in ("warn", "fail") for name in _ON_NOISE):
+        yield two_noises(analysis)
+
+
+def _precision(analysis: Analysis) -> str:
+    if not has(analysis.screen, "fit"):
+        return ""
+    rows = candidate_table(analysis)
+    reach = size(analysis.screen, (rows["upper"] - rows["lower"]).median() / 2)
+    return (
+        f"A typical candidate’s effect is known to within about {reach} either way "
+        f"({words.level(analysis.screen)} interval)."
+    )
 
 
 def next_step(analysis: Analysis) -> Parts:
@@ -115,7 +135,8 @@ def next_step(analysis: Analysis) -> Parts:
         raise NotApplicable("there is only one candidate")
     if has(analysis.screen, "fit") and not picks(analysis).stands_out:
         yield "With nothing standing out, a better assay or new candidates may repay you more than a retest."
-    yield sentences(*advice.plan_sentences(plan))
+    what, *forecast = advice.plan_sentences(plan)
+    yield sentences(what, advice.plan_members(plan, picks(analysis)), *forecast)
 
 
 def limits(analysis: Analysis) -> Parts:

@@ -13,6 +13,7 @@ import griffe
 from screening.report.page.text import escape
 
 PACKAGE = Path(__file__).parents[2]
+_PARSING = {"warnings": False, "returns_multiple_items": False, "returns_named_value": False}
 _CODE = re.compile(r"(`[^`]+`)")
 
 
@@ -66,7 +67,7 @@ def _anchor(one: Any) -> str:
 
 
 def _docstring(one: Any) -> Iterator[str]:
-    for section in one.docstring.parse("google", warnings=False) if one.docstring else ():
+    for section in one.docstring.parse("google", **_PARSING) if one.docstring else ():
         if section.kind.value == "text":
             for paragraph in section.value.split("\n\n"):
                 is_literal = paragraph.startswith(("    ", ">>>"))
@@ -76,7 +77,13 @@ def _docstring(one: Any) -> Iterator[str]:
         else:
             title = "Arguments" if section.kind.value == "parameters" else section.kind.value.capitalize()
             yield f"**{title}**"
-            yield "\n".join(_item(getattr(x, "name", x.annotation), x.description) for x in section.value)
+            yield "\n".join(_item(_name(x), x.description) for x in section.value)
+
+
+def _name(entry: Any) -> object:
+    name = getattr(entry, "name", entry.annotation)
+    # In "a, b: text", the parser takes b for the type of a.
+    return f"{name} {str(entry.annotation).strip('()')}" if str(name).endswith(",") else name
 
 
 def _members(cls: Any) -> str:

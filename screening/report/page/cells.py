@@ -21,6 +21,8 @@ def show(*parts: Part) -> None:
     """Put text, tables and pictures on the page, each as a block. Lists and generators of them will do."""
     for part in parts:
         if isinstance(part, str):
+            if not part:
+                continue
             display({"text/markdown": f"\n\n{escape(part).strip()}\n\n"}, raw=True)
         elif isinstance(part, Picture):
             show(Markdown(f'::: {{#{part.label} encoded-alt="{quote(part.alt, safe="")}"}}'))

@@ -6,11 +6,12 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from os.path import commonprefix
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 from unicodedata import east_asian_width
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, Locator, LogLocator, MaxNLocator
 
@@ -23,6 +24,16 @@ type Side = Literal["x", "y"]
 LABEL_WIDTH = 30
 MOST_VECTOR_POINTS = 1500
 _ROUND_STEPS = ((1, 1.5, 2, 3, 5, 7), (1, 2, 3, 5), (1, 2, 5), (1, 3), (1,))
+
+
+class Scaled(Protocol):
+    """What an axis needs to know of a screen, or of a result that has left its screen behind."""
+
+    @property
+    def scale(self) -> str: ...
+
+    @property
+    def control(self) -> str | None: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +81,11 @@ def legend(figure: Figure, columns: int = 4) -> None:
         for axes in figure.axes
         for handle, name in zip(*axes.get_legend_handles_labels(), strict=True)
     }
-    figure.legend(entries.values(), entries.keys(), loc="outside upper center", ncols=columns)
+    made = figure.legend(entries.values(), entries.keys(), loc="outside upper center", ncols=columns)
+    for handle in made.legend_handles:
+        # The dots of a large screen are too small to show their colour.
+        if isinstance(handle, PathCollection):
+            handle.set_sizes(np.maximum(handle.get_sizes(), 16))
 
 
 def shorten(name: str, width: int = LABEL_WIDTH) -> str:
@@ -132,14 +147,14 @@ def name_columns(axes: Axes, names: Sequence[str], most: int = 30, width: int = 
     axes.tick_params(axis="x", length=0)
 
 
-def reading_axis(axes: Axes, screen: Screen, side: Side = "y") -> None:
-    """For values on the analysis scale, such as `screen.y`: ticks in the readout's own units."""
-    name = shorten(words.readout(screen), 26)
+def reading_axis(axes: Axes, screen: Scaled, side: Side = "y", name: str = "Reading") -> None:
+    """For values on the analysis scale: ticks in the readout's own units. A screen supplies its `name`."""
+    name = shorten(words.readout(screen) if isinstance(screen, Screen) else name, 26)
     _scale_axis(axes, screen, side, f"{name} (log scale)" if screen.scale == "log" else name, "")
 
 
 def effect_axis(
-    axes: Axes, screen: Screen, side: Side = "x", label: str | None = None, *, line: bool = True
+    axes: Axes, screen: Scaled, side: Side = "x", label: str | None = None, *, line: bool = True
 ) -> None:
     """For effects on the analysis scale: ticks as fold changes or differences, and a line at no effect."""
     against = shorten(screen.control, 20) if screen.control else "the median candidate"
@@ -166,7 +181,7 @@ def intervals(
     axes.plot(middle, rows, "o", color=color, label=label)
 
 
-def _scale_axis(axes: Axes, screen: Screen, side: Side, label: str, unit: str) -> None:
+def _scale_axis(axes: Axes, screen: Scaled, side: Side, label: str, unit: str) -> None:
     axis = getattr(axes, f"{side}axis")
     axis.set_label_text(label)
     if screen.scale == "log":
@@ -193,6 +208,9 @@ class _RoundExponentials(Locator):
             if len(ticks) > 1 and np.diff(ticks).min() >= least_gap:
                 return ticks.tolist()
         # Nothing round fits, so two ticks near the ends must do.
-        digits = 2 if high > 2 * low else 4
         ends = np.exp(np.log(low) + np.log(high / low) * np.array([0.15, 0.85]))
-        return np.log(np.unique([float(f"{end:.{digits}g}") for end in ends])).tolist()
+        for digits in (2, 3, 4):
+            ticks = np.log(np.unique([float(f"{end:.{digits}g}") for end in ends]))
+            if len(ticks) > 1 and np.abs(ticks - np.log(ends)).max() <= 0.15 * np.log(high / low):
+                break
+        return ticks.tolist()

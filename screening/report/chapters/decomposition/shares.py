@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 
 from screening.analysis.decomposition import Decomposition, decomposition, protocol_errors
-from screening.analysis.layout import preparation_is_confounded
+from screening.analysis.layout import preparation_is_confounded, wells_per_candidate
 from screening.analysis.pipeline import Analysis
-from screening.checks.wording import size
+from screening.checks.wording import count, size
 from screening.report.page import words
 from screening.report.page.cells import Parts
-from screening.report.page.figures import Picture, canvas, legend, name_rows, percent_axis
+from screening.report.page.figures import Picture, canvas, intervals, legend, name_rows, percent_axis
 from screening.report.page.needs import needs
 from screening.report.page.style import BLUE, ESTIMATE, GREY, INK, ORANGE, RAW
 from screening.report.page.tables import table
@@ -66,7 +66,7 @@ def biology(analysis: Analysis) -> tuple[str, str]:
     who = "Candidates and their libraries" if "library" in result.shares.index else "Candidates"
     figures = f"{who} account for {_with_range(result.totals.loc['biology'])} of the variance"
     if words.share(corrected["mean"]) != words.share(result.totals.loc["biology", "mean"]):
-        figures += f", and for {_with_range(corrected)} of what is left after the model’s corrections"
+        figures += f", and for {_with_range(corrected)} once the shifts that the model corrects are taken out"
     quirks = " That includes the quirks of each candidate’s preparation, which this design cannot show."
     return verdict, f"{figures}.{when(preparation_is_confounded(analysis.screen), quirks)}"
 
@@ -86,9 +86,11 @@ def largest_nuisance(analysis: Analysis) -> str:
     errors = protocol_errors(analysis)
     source = "candidate:batch" if errors.get("preparation", np.inf) < errors["noise"] else "noise"
     cause = "noise between wells" if source == "noise" else "differences between its preparations"
-    own = f"A typical candidate’s own error is about {size(analysis.screen, errors['now'])}"
+    wells = count(int(np.median(wells_per_candidate(analysis.screen))), "well")
+    own = f"With {wells}, a typical candidate’s own standard error is about "
+    own += size(analysis.screen, errors["now"])
     own += f", mostly from {cause}." if "preparation" in errors else ", as far as this design can show."
-    uneven = when(fitted(analysis).noise_by_level is not None, "It varies with the level of the readings.")
+    uneven = when(fitted(analysis).noise_by_level is not None, "It differs between low and high readings.")
     return sentences(*said, own, uneven, MENDS[source])
 
 
@@ -99,9 +101,13 @@ def finding(analysis: Analysis) -> Parts:
         yield lead("The sampler did not converge,", md("so these figures are rough (@sec-convergence)."))
 
 
+def _by_kind(shares: pd.DataFrame) -> list[str]:
+    return [source for sources, _ in KINDS.values() for source in sources if source in shares.index]
+
+
 def share_bars(analysis: Analysis, label: str) -> Picture:
     shares = fitted(analysis).shares
-    order = [source for sources, _ in KINDS.values() for source in sources if source in shares.index]
+    order = _by_kind(shares)
     shares, rows = shares.loc[order], np.arange(len(order))
     figure, axes = canvas(0.95 + 0.2 * len(order))
     for kind, (sources, colour) in KINDS.items():
@@ -116,8 +122,10 @@ def share_bars(analysis: Analysis, label: str) -> Picture:
     axes.set_xlim(0, 1.08)
     legend(figure)
     said = ", ".join(f"{words.SOURCES[s].lower()} {words.share(x)}" for s, x in shares["share"].items())
-    caption = (
-        f"Where the variance of this screen comes from. Lines are {words.level(analysis.screen)} intervals."
+    caption = sentences(
+        f"Where the variance of this screen comes from. Lines are {words.level(analysis.screen)} intervals.",
+        when("library" in order, "A library is a group of candidates designed together."),
+        when("candidate:batch" in order, "A preparation is one candidate’s culture or prep for one batch."),
     )
     return Picture(figure, label, caption, f"Bars of the share of variance of each source: {said}.")
 
@@ -125,16 +133,18 @@ def share_bars(analysis: Analysis, label: str) -> Picture:
 def prior_and_posterior(analysis: Analysis) -> Parts:
     result, settings = fitted(analysis), analysis.settings
     prior, posterior = (
-        draws.rename(columns=words.SOURCES).assign(**{"R²": 1 - draws["noise"]})
+        draws[_by_kind(result.shares)].rename(columns=words.SOURCES).assign(**{"R²": 1 - draws["noise"]})
         for draws in (result.prior, result.posterior)
     )
-    figure, axes = canvas(1.0 + 0.31 * prior.shape[1])
-    edges = np.linspace(0, 1, 51)
-    for row, name in enumerate(prior):
-        for draws, colour, kind in ((prior, RAW, "Prior"), (posterior, ESTIMATE, "Posterior")):
-            height = np.histogram(draws[name], edges)[0]
-            top = row + 0.42 - 0.8 * height / height.max()
-            axes.stairs(top, edges, baseline=row + 0.42, fill=True, color=colour, alpha=0.75, label=kind)
+    figure, axes = canvas(0.9 + 0.27 * prior.shape[1])
+    rows, tail = np.arange(prior.shape[1]), (1 - settings.interval) / 2
+    for draws, shift, colour, kind in (
+        (prior, -0.17, RAW, "Prior"),
+        (posterior, 0.17, ESTIMATE, "Posterior"),
+    ):
+        intervals(
+            axes, draws.mean(), draws.quantile(tail), draws.quantile(1 - tail), rows + shift, colour, kind
+        )
     name_rows(axes, list(prior))
     percent_axis(axes, "x", "Share of the variance")
     legend(figure)
@@ -147,9 +157,10 @@ def prior_and_posterior(analysis: Analysis) -> Parts:
     yield Picture(
         figure,
         "fig-prior",
-        "Each share before and after the data, with every shape scaled to one height. Where the posterior "
-        "is much narrower than the prior, the data have spoken. Where it is not, the design says little.",
-        f"Histograms of the prior and the posterior of each share of variance. {r2}",
+        f"Each share’s mean and {words.level(analysis.screen)} interval, before the data and after. Where "
+        "the blue line is much shorter than the grey, the data have spoken. Where it is not, the design says "
+        "little, and the prior matters.",
+        f"Intervals of the prior and the posterior of each share of variance. {r2}",
     )
 
 
@@ -162,10 +173,10 @@ def protocol(analysis: Analysis) -> Parts:
         if key in errors
     ]
     yield table(
-        pd.DataFrame(rows, columns=["Change to the protocol", "A typical candidate’s error", "Relative"]),
+        pd.DataFrame(rows, columns=["Change to the protocol", "Own standard error", "Relative"]),
         "tbl-protocol",
         sentences(
-            "What each change would do, by the median estimates of the spreads.",
+            "What each change would do for a typical candidate.",
             when(
                 "candidate:batch" not in shares.index,
                 "This design cannot separate out preparations, so the gains may be overstated.",

@@ -44,7 +44,8 @@ def noise(analysis: Analysis) -> str:
     if result.noise_by_level is not None:
         low, high = result.noise_by_level
         said.append(
-            f"It is {low:.1f} times that at the lowest readings, and {high:.1f} times at the highest."
+            f"Noise is {low:.1f} times the typical at the lowest readings, "
+            f"and {high:.1f} times at the highest."
         )
     else:
         said.append("The replicates show no clear change with the level.")
@@ -63,7 +64,7 @@ def convergence(analysis: Analysis) -> Parts:
     result = fitted(analysis)
     rows = result.convergence
     figures = (
-        "Over the shares and the effects that mix worst, R-hat is at most "
+        "Over the shares and the slowest-moving effects, R-hat is at most "
         f"{rows['rhat'].max():.3f}, and there "
         f"are at least {rows['ess'].min():,.0f} effective draws.{slow_shares(rows)}"
     )
@@ -78,7 +79,7 @@ def convergence(analysis: Analysis) -> Parts:
         yield block("alert", lead(f"The chains have not settled for {listed(unsettled)}.", figures, advice))
     figure, axes = canvas(1.7)
     axes.plot(result.trace.T, linewidth=0.6, alpha=0.85)
-    axes.set(xlabel="Draw (thinned)", ylabel="Biology’s share", xmargin=0.01)
+    axes.set(xlabel="Draws, evenly spaced along the chain", ylabel="Biology’s share", xmargin=0.01)
     axes.yaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{100 * share:.4g}%"))
     yield Picture(
         figure,

@@ -3,13 +3,14 @@
 import numpy as np
 import pandas as pd
 
+from screening.analysis.decomposition import decomposition
 from screening.analysis.pipeline import Analysis
 from screening.analysis.quality import run_levels
 from screening.checks.record import Check
-from screening.checks.wording import count, listed, run_name
+from screening.checks.wording import count, listed, run_name, size
 from screening.report.page.cells import Parts
 from screening.report.page.figures import Picture, canvas, legend, name_columns, reading_axis
-from screening.report.page.needs import NotApplicable, needs
+from screening.report.page.needs import NotApplicable, has, needs
 from screening.report.page.style import BLUE, CONTROL, INK, MUTED, PALE
 from screening.report.page.tables import table
 from screening.report.page.text import aside, block, bullets, lead, md, sentences, when
@@ -27,6 +28,7 @@ SECTIONS = {
 """The checks that each section shows. The section "model" shows all the others."""
 WELLS_LISTED = 6
 REASONS_LISTED = 20
+NOISES_DIFFER = 1.25
 
 
 def finding(analysis: Analysis) -> Parts:
@@ -43,8 +45,28 @@ def finding(analysis: Analysis) -> Parts:
         yield bullets(lead(f"{check.name}.", check.finding) for check in failed)
     if warned:
         yield f"Warnings: {'; '.join(check.name.lower() for check in warned)}."
-    measures = checks["Noise"], checks["Smallest detectable change"]
-    yield sentences(*(check.finding for check in measures if check.verdict == "pass"))
+    if checks["Noise"].verdict == "pass":
+        yield sentences(checks["Noise"].finding, two_noises(analysis, brief=True))
+
+
+def two_noises(analysis: Analysis, *, brief: bool = False) -> str:
+    """Why the checks' noise is not the model's. Empty where the two are close."""
+    screen, measured = analysis.screen, analysis.checks["Smallest detectable change"].evidence
+    if measured.empty or not has(screen, "fit"):
+        return ""
+    plain, typical = measured["noise_sd"].iloc[0], decomposition(analysis).shares.loc["noise", "scale"]
+    if max(plain, typical) <= NOISES_DIFFER * min(plain, typical):
+        return ""
+    figure = f"The model puts a typical well’s noise at {size(screen, typical)}"
+    if brief:
+        return md("{} (see @sec-assay).", figure)
+    if plain < typical:
+        return f"{figure}, which is more than the checks find. They leave outliers aside, and it keeps them."
+    return (
+        f"{figure}, which is less than the checks find. They take one average over the whole screen, in "
+        "which the noisiest wells count most. The model can allow separately for stray wells, position and "
+        "uneven noise, so its intervals can be narrower than the checks suggest."
+    )
 
 
 def verdicts(analysis: Analysis, section: str) -> Parts:
@@ -104,7 +126,7 @@ def runs(analysis: Analysis) -> Parts:
         name_columns(bottom, screen.batches.tolist(), most=20, width=14)
         middles = (starts[:-1] + starts[1:]) / 2
         bottom.set_xticks(middles[bottom.get_xticks()], [x.get_text() for x in bottom.get_xticklabels()])
-        bottom.set_xlim(starts[0], starts[-1])
+        bottom.set(xlim=(starts[0], starts[-1]), xlabel="Batch")
         for panel in axes[:, 0]:
             stripes = list(zip(starts[1:-1:2], np.diff(starts)[1::2], strict=True))
             panel.broken_barh(stripes, (0, 1), transform=panel.get_xaxis_transform(), fc=PALE, alpha=0.5)
@@ -115,11 +137,11 @@ def runs(analysis: Analysis) -> Parts:
         "fig-runs",
         sentences(
             "A point for each run, grouped by batch.",
-            when(compared, "Above, a run that falls below its peers disagrees with its replicates."),
+            when(compared, "Top: a run well below the others disagrees with its replicates."),
             when(
                 screen.control,
-                "A control that rises and falls with the median candidate shows only the run’s level. "
-                "Between batches the gap also changes if the candidates do.",
+                f"{'Bottom: the' if compared else 'The'} control should rise and fall with the median "
+                "candidate. The gap between them may change from batch to batch, if the candidates do.",
             ),
         ),
         f"Dot chart of {count(len(levels), 'run')}. "

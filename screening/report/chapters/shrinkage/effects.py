@@ -141,13 +141,14 @@ def movers(analysis: Analysis) -> Parts:
         bar = figure.colorbar(points, boundaries=np.linspace(low, high, 30), shrink=0.7, pad=0.02)
         bar.set_ticks([low, high], labels=[f"{low:.2g}", f"{high:.2g}"])
         bar.set_label("Standard error", labelpad=-10)
+        bar.solids.set_edgecolor("face")  # type: ignore[union-attr]
     legend(figure)
     story = _furthest(screen, rows, pull)
     yield Picture(
         figure,
         "fig-shrink-movers",
         f"Left: estimates and {words.level(screen)} intervals before and after. Right: how far the prior "
-        "pulled each candidate, once shared errors were taken out.",
+        "pulled each candidate, once shared errors were taken out. Points above the line were pulled up.",
         f"Raw and shrunken intervals of {count(len(leaders), 'candidate')}, and the pull on all. {story}",
     )
     yield story
@@ -166,7 +167,7 @@ def _furthest(screen: Screen, rows: pd.DataFrame, pull: pd.Series) -> str:
     why = (
         f"Its standard error is {noisier:.1f} times the typical one."
         if noisier > 1.15
-        else "It is no noisier than most, but it lies on a flank of the prior, beside much commoner effects."
+        else "It is no noisier than most, but effects a little nearer the crowd are much more common."
     )
     moved = shared.abs().median()
     return (
@@ -191,7 +192,7 @@ def signs(analysis: Analysis) -> Parts:
         f"{words.agree(len(sure), 'has', 'have')} an lfsr "
         f"under {SURE:.0%}: "
         f"{better:,} better than {words.reference(screen)} and {len(sure) - better:,} worse. "
-        "The expected share of wrong signs among them, their s-value, is "
+        "The expected share of wrong signs among them is "
         f"{words.chance(sure['lfsr'].mean())}."
     )
 
@@ -207,8 +208,8 @@ def variances(analysis: Analysis) -> Parts:
     )
     yield sentences(
         f"In this screen, nine in ten of the candidates’ own standard deviations lie from {raw}.",
-        f"The ensemble is worth {number(result.noise_prior_df)} degrees of freedom, and moderation makes "
-        f"that {moderated}."
+        f"The common variance is worth {number(result.noise_prior_df)} degrees of freedom, and moderation "
+        f"narrows that range to {moderated}."
         if np.isfinite(result.noise_prior_df)
         else "They show no real differences, beyond any trend with the reading, so all take the common "
         "value.",
@@ -217,4 +218,4 @@ def variances(analysis: Analysis) -> Parts:
 
 def assumptions(analysis: Analysis) -> Parts:
     if notes := shrinkage_of(analysis).notes:
-        yield sentences("For this screen:", *notes)
+        yield sentences(*notes)
