@@ -22,8 +22,8 @@ EDITION = Path(".quarto/edition.json")
 _LEFTOVERS = ("*_files", "*.quarto_ipynb*", "*.html.md", "*.typ.md")
 _TRACKED = """
 Git tracks {}, so your next commit may hold your screen.
-To keep it private, copy what you changed to new names in data/, put the originals back with `git restore`,
-and give your copy to `screening report`."""
+To keep it private, copy your data and settings to new names in data/, and update `data:` in the copy.
+Then put the originals back with `git restore`, and give your settings file to `screening report`."""
 
 
 def before_render() -> None:
