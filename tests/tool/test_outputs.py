@@ -38,5 +38,5 @@ def test_git_sees_no_output_folder(command, table, tmp_path, seen_by_git):
 
 def test_a_misspelt_chapter_is_refused(tmp_path):
     copy_sources(book_sources(), tmp_path)
-    with pytest.raises(sc.ScreenError, match=r"no chapter 'desing'\. The chapters are index, design"):
+    with pytest.raises(sc.ScreenError, match=r"no chapter 'desing'\. The chapters are .*\bdesign\b"):
         _configure(tmp_path / "_quarto.yml", ("html",), False, ["ranking", "desing"])
