@@ -76,7 +76,7 @@
   function headToHead(host, { names, wins, losses }) {
     const choice = (count, selectedIndex) => Object.assign(
       make("select", { className: "form-select", onchange: answer },
-        ...names.slice(0, count).map((name, place) => make("option", {}, `${place + 1}. ${name}`))),
+        ...names.slice(0, count).map((name, place) => make("option", {}, `${name} (rank ${place + 1})`))),
       { selectedIndex },
     );
     const first = choice(wins.length, 0), second = choice(names.length, 1), output = make("output");

@@ -203,7 +203,7 @@ def on_the_screen(analysis: Analysis) -> Parts:
     top, simple = int(rules["shared"].iloc[-1]), rules.iloc[:-1]
     furthest = simple.loc[simple["shared"].idxmin()]
     if furthest["shared"] == top:
-        yield f"Every rule names the same top {top} as the model, so the choice does not rest on the method."
+        yield f"Every rule names the same top {top} as the model."
     else:
         yield (
             f"The method matters to the choice: {furthest['rule'].lower()} would replace "

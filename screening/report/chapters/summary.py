@@ -122,10 +122,14 @@ def _precision(analysis: Analysis) -> str:
     if not has(analysis.screen, "fit"):
         return ""
     rows = candidate_table(analysis)
-    reach = size(analysis.screen, (rows["upper"] - rows["lower"]).median() / 2)
+    screen, reach = analysis.screen, (rows["upper"] - rows["lower"]).median() / 2
+    # A percentage is not the same up as down.
+    within = (
+        f"a factor of {words.effect(screen, reach)[:-1]}" if screen.scale == "log" else size(screen, reach)
+    )
     return (
-        f"A typical candidate’s effect is known to within about {reach} either way "
-        f"({words.level(analysis.screen)} interval)."
+        f"A typical candidate’s effect is known to within {within} either way ({words.level(screen)} "
+        f"interval), which includes the error of {words.reference(screen)}."
     )
 
 

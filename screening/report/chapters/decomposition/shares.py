@@ -159,7 +159,8 @@ def prior_and_posterior(analysis: Analysis) -> Parts:
         "fig-prior",
         f"Each share’s mean and {words.level(analysis.screen)} interval, before the data and after. Where "
         "the blue line is much shorter than the grey, the data have spoken. Where it is not, the design says "
-        "little, and the prior matters.",
+        "little, and the prior matters."
+        + when(result.tails, " The grey lines leave out the standouts of the next section."),
         f"Intervals of the prior and the posterior of each share of variance. {r2}",
     )
 
