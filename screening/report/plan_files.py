@@ -18,7 +18,7 @@ from screening.reading.roles import NONE
 from screening.reading.wells import PLATE_SHAPES, ROW_NAMES
 from screening.report.export import write_csv, write_workbook
 from screening.screen.screen import Screen
-from screening.settings.input import FILE_KEYS, InputSettings, PlateFile
+from screening.settings.input import InputSettings, PlateFile, with_files
 
 FIRST_ROUND = "Round 1"
 _ROLES = {role: role.title() for role in ("batch", "replicate", "well", "candidate", "library")}
@@ -135,7 +135,7 @@ def _join_exports(plan: Plan, folder: Path, out: Path) -> tuple[dict[str, Any], 
     ]
     earlier = [entry.model_dump(mode="json", exclude_defaults=True) for entry in entries]
     values = _settings(plan, without={"data", "plates", "map", "sheet", "read"})
-    values["plates"] = _relative(earlier, out) + added
+    values["plates"] = with_files(earlier, lambda _, file: _relative(file, out)) + added
     example = added[0]["file"]
     return values, f"Export each plate as in the first round, into this folder, under its name: {example}."
 
@@ -170,12 +170,8 @@ def _settings(plan: Plan, without: set[str]) -> dict[str, Any]:
     return values | {"scale": plan.screen.scale}
 
 
-def _relative(value: Any, folder: Path, key: str = "") -> Any:
-    """`value` with each file named from `folder`, so that both rounds can be moved together."""
-    if isinstance(value, dict):
-        return {name: _relative(member, folder, name) for name, member in value.items()}
-    if isinstance(value, list):
-        return [_relative(member, folder, key) for member in value]
-    if key in FILE_KEYS and Path(value).drive == folder.drive:
-        return Path(os.path.relpath(value, folder)).as_posix()
-    return value
+def _relative(file: Any, folder: Path) -> Any:
+    """`file` named from `folder`, so that both rounds can be moved together."""
+    if Path(file).drive == folder.drive:
+        return Path(os.path.relpath(file, folder)).as_posix()
+    return file

@@ -1,13 +1,14 @@
 """Settings that say where the readings are and what each column holds."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
 from screening.settings.base import OneOrMore, SettingsGroup
 
-FILE_KEYS = ("data", "map", "file")
+_FILE_KEYS = ("data", "map", "file")
 """The settings, at any depth, that name a file."""
 
 # Absolute, so that settings mean the same files in whichever folder they are used.
@@ -90,3 +91,13 @@ class InputSettings(SettingsGroup):
         entries = self.plate_files()
         maps = [entry.map for entry in entries] if entries else [self.map]
         return list(dict.fromkeys([entry.file for entry in entries] + [file for file in maps if file]))
+
+
+def with_files(value: Any, rename: Callable[[str, Any], Any], key: str = "") -> Any:
+    """Nested settings with `rename(key, name)` for each file's name. In a list, it may give several."""
+    if isinstance(value, dict):
+        return {name: with_files(member, rename, name) for name, member in value.items()}
+    if isinstance(value, list):
+        members = [with_files(member, rename, key) for member in value]
+        return [one for member in members for one in (member if isinstance(member, list) else [member])]
+    return rename(key, value) if key in _FILE_KEYS else value

@@ -1,5 +1,6 @@
 """All the settings together, and their file, `screen.yml`."""
 
+from functools import partial
 from glob import escape, glob
 from pathlib import Path
 from typing import Any, Self
@@ -9,7 +10,7 @@ from pydantic import Field
 
 from screening.errors import ScreenError
 from screening.settings.decision import DecisionSettings
-from screening.settings.input import FILE_KEYS, InputSettings
+from screening.settings.input import InputSettings, with_files
 from screening.settings.model import ModelSettings
 from screening.settings.report import ReportSettings
 
@@ -48,7 +49,7 @@ class Settings(ReportSettings, DecisionSettings, ModelSettings, InputSettings):
         if not isinstance(values, dict):
             raise ScreenError(f"{path} must hold lines such as 'data: screen.csv'.")
         try:
-            return cls.checked(**_anchored(values, path.parent))
+            return cls.checked(**with_files(values, partial(_anchored, path.parent)))
         except ScreenError as error:
             raise ScreenError(f"{path}: {error}") from None
 
@@ -68,15 +69,8 @@ class Settings(ReportSettings, DecisionSettings, ModelSettings, InputSettings):
         return settings.changed(**({"data": data, "plates": ()} if data else {}) | overrides)
 
 
-def _anchored(value: Any, folder: Path, key: str = "") -> Any:
-    """`value` with each file name in it joined to `folder`, and each * in `data` expanded."""
-    if isinstance(value, dict):
-        return {name: _anchored(member, folder, name) for name, member in value.items()}
-    if isinstance(value, list):
-        members = [_anchored(member, folder, key) for member in value]
-        return [one for member in members for one in (member if isinstance(member, list) else [member])]
-    if key not in FILE_KEYS:
-        return value
+def _anchored(folder: Path, key: str, value: Any) -> Any:
+    """A file's name joined to `folder`, with any * in `data` expanded."""
     file = folder / Path(value).expanduser()
     if key == "data" and "*" in value and not file.exists():
         return sorted(glob(escape(str(file)).replace("[*]", "*"))) or file  # noqa: PTH207

@@ -12,7 +12,7 @@ from pydantic.fields import FieldInfo
 
 from screening.report.page.text import escape
 from screening.settings.base import SettingsGroup
-from screening.settings.input import FILE_KEYS
+from screening.settings.input import with_files
 from screening.settings.settings import Settings
 
 GROUPS = {
@@ -34,7 +34,10 @@ def commented_settings(settings: Settings, path: Path, book: Path) -> str:
 
     Files inside the folder `book` get relative names, so that it can move as a whole.
     """
-    values = _relative(settings.model_dump(mode="json", exclude_defaults=True), path.parent, book)
+    values = with_files(
+        settings.model_dump(mode="json", exclude_defaults=True),
+        lambda _, file: _relative(file, path.parent, book),
+    )
     blocks = [_OPENING, f"version: {settings.version}"]
     for title, fields in GROUPS.items():
         blocks.append(f"# ---- {title} ----")
@@ -76,13 +79,7 @@ def _line(name: str, value: Any) -> str:
     return yaml.safe_dump({name: value}, allow_unicode=visible, sort_keys=False, width=10_000).rstrip()
 
 
-def _relative(value: Any, folder: Path, book: Path, key: str = "") -> Any:
-    if isinstance(value, dict):
-        return {name: _relative(member, folder, book, name) for name, member in value.items()}
-    if isinstance(value, list):
-        return [_relative(member, folder, book, key) for member in value]
-    if key not in FILE_KEYS:
-        return value
+def _relative(value: Any, folder: Path, book: Path) -> str:
     file = Path(value).parent.resolve() / Path(value).name
     inside = file.is_relative_to(book.resolve())
     return Path(os.path.relpath(file, folder.resolve()) if inside else file).as_posix()
