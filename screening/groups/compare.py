@@ -35,9 +35,9 @@ def compare(
     Args:
         screen: Without a control, the reference is the median group of the whole screen.
         groups: Labels to compare with the control; by default every candidate.
-        rope: Half the width of the region of practical equivalence, in the terms of the `margin` setting:
-            0.2 is 20% on the log scale and 0.2 units on the linear scale. By default that setting, or if
-            it is zero, 10% on the log scale and a tenth of the readings' standard deviation on the linear.
+        rope: Half the width of the region of practical equivalence: 0.2 is a factor of 1.2 on the log
+            scale and 0.2 units on the linear. By default it reaches as far as the `margin` setting, or if
+            that is zero, 10% on the log scale and a tenth of the readings' standard deviation on the linear.
         seed: By default the screen's.
 
     Raises:

@@ -21,10 +21,11 @@ DEFAULT_ROPE = 0.1
 
 def equivalence_region(screen: Screen, rope: float | None = None) -> float:
     """Half the width of the region of practical equivalence on the analysis scale, as `compare` sets it."""
-    margin = screen.settings.margin if rope is None else rope
-    if rope is None and not margin:
-        margin = DEFAULT_ROPE * (1 if screen.scale == "log" else float(screen.y.std()))
-    return float(np.log1p(margin) if screen.scale == "log" else margin)
+    if rope is None and screen.settings.margin:
+        return screen.settings.threshold(screen.scale)
+    if rope is None:
+        rope = DEFAULT_ROPE * (1 if screen.scale == "log" else float(screen.y.std()))
+    return float(np.log1p(rope) if screen.scale == "log" else rope)
 
 
 def highest_density(draws: np.ndarray, interval: float) -> tuple[np.ndarray, np.ndarray]:

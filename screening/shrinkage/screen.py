@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
@@ -84,7 +83,7 @@ def shrink_screen(
         df=raw.df,
         groups=groups,
         shared_se=shared.se,
-        margin=float(np.log1p(settings.margin)) if screen.scale == "log" else settings.margin,
+        margin=settings.threshold(screen.scale),
         interval=settings.interval,
     )
     return replace(result, estimate=raw.estimate, se=raw.se, offset=shared.library)

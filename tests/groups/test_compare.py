@@ -189,3 +189,11 @@ def test_the_censored_tail_area_is_students(t, df):
 def test_highest_density_of_an_exponential_starts_at_zero():
     lower, upper = highest_density(stats.expon.ppf(np.linspace(0, 1, 10_000, endpoint=False))[:, None], 0.95)
     assert (lower[0], upper[0]) == pytest.approx((0, -np.log(0.05)), abs=0.01)
+
+
+@pytest.mark.parametrize(("better", "factor"), [("higher", 1.5), ("lower", 2)])
+def test_a_margin_means_the_same_as_for_picks(better, factor):
+    readings = {"c": ideal(10, 1, 4), "a": ideal(6, 1, 4), "b": ideal(14, 1, 4), "d": ideal(9, 1, 4)}
+    screen = screen_of(readings, control="c", margin=0.5, better=better)
+    assert sc.compare(screen).rope == pytest.approx(np.log(factor))
+    assert sc.shrink_screen(screen).margin == pytest.approx(np.log(factor))

@@ -17,7 +17,7 @@ from screening.analysis.groups import (
     wells_outside,
 )
 from screening.analysis.pipeline import Analysis
-from screening.checks.wording import count, listed, size
+from screening.checks.wording import change, count, listed, size
 from screening.groups.result import Comparison
 from screening.report.page import words
 from screening.report.page.cells import Parts
@@ -35,6 +35,7 @@ from screening.report.page.needs import NotApplicable, needs
 from screening.report.page.style import CONTROL, ESTIMATE, INK, MUTED, PALE, SKY
 from screening.report.page.tables import table
 from screening.report.page.text import block, lead, md, sentences, when
+from screening.screen.screen import Screen
 
 _RIDGE_BINS = 50
 _TRACED_DRAWS = 300
@@ -71,7 +72,7 @@ def finding(analysis: Analysis) -> Parts:
     yield lead(
         f"Of {who}, {'all' if better == len(rows) > 1 else better or 'none'} "
         f"{'are' if better > 1 else 'is'} clearly {good} than {against} "
-        f"by more than {size(screen, compared.rope)}, each judged on its own wells.",
+        f"by more than {_margin(screen, compared.rope)}, each judged on its own wells.",
         f"{'Of the rest, ' if better else 'Of them, '}{listed(others)}." if others else "",
     )
     if rows.loc[rows["verdict"] != good, "candidate"].isin(picks(analysis).advance).any():
@@ -184,7 +185,8 @@ def results(analysis: Analysis) -> Parts:
         pd.DataFrame(shown),
         "tbl-groups",
         sentences(
-            f"In the screen model’s order. Effects within {size(screen, compared.rope)} count as equivalent.",
+            "In the screen model’s order.",
+            f"Effects within {_margin(screen, compared.rope)} count as equivalent.",
             f"No bridge links {listed(unlinked)} to the reference." if unlinked else "",
             f"Every well of {listed(bounded)} is out of range, so how far rests on the prior."
             if bounded
@@ -315,3 +317,8 @@ def _misses(compared: Comparison) -> str:
             else "Chance allows for that many."
         )
     )
+
+
+def _margin(screen: Screen, rope: float) -> str:
+    """The region's reach in the better direction: a factor of 1.25 is 25% upwards, but 20% downwards."""
+    return change(screen, screen.settings.sign * rope).rsplit(" ", 1)[0]
