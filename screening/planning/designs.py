@@ -125,6 +125,7 @@ def _layout_of(screen: Screen) -> Layout:
         batches=index.n_batches,
         control_wells=math.ceil((index.label == count).sum() / index.n_runs),
         bridges=bridges if bridges <= min(MOST_BRIDGES, count / 4) else 0,
+        split=bridges > count / 2,
     )
 
 
@@ -133,7 +134,8 @@ def _variations(baseline: Layout, wells: int, candidates: int) -> dict[str, Layo
     changes: dict[str, dict] = {
         "one run fewer": {"replicates": replicates - 1},
         "fewer candidates, more replicates": {"replicates": replicates + 1, "complete": True},
-        "replicates in different batches": {"split": min(replicates, baseline.batches) > 1},
+        "replicates in different batches": {"split": baseline.split or min(replicates, baseline.batches) > 1},
+        "replicates in one batch": {"split": False},
         "half the batches": {"batches": (baseline.batches + 1) // 2},
         "twice the batches": {"batches": 2 * baseline.batches},
         "half the control wells": {"control_wells": (controls + 1) // 2},

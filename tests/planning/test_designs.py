@@ -84,3 +84,10 @@ def test_a_dask_cluster_gives_the_same_result(monkeypatch):
     ):
         there = sc.compare_designs(candidates=30, screens=300).table()
     assert tasks.data and here.equals(there)
+
+
+def test_a_pilot_is_not_advised_to_do_what_it_does():
+    pilot = sc.fit(sc.simulate(3, crossovers=20, preparation_sd=0.15).screen)
+    table = sc.compare_designs(pilot, top=3, screens=300).table().set_index("design")
+    assert "replicates in different batches" not in table.index
+    assert table.loc["replicates in one batch", "change"] < 0

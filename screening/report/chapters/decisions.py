@@ -5,7 +5,6 @@ import pandas as pd
 from matplotlib.ticker import FuncFormatter
 
 from screening.analysis.decisions import next_designs, picks, retest_plan, retest_returns
-from screening.analysis.layout import batch_table
 from screening.analysis.pipeline import Analysis
 from screening.analysis.results import candidate_table
 from screening.checks.wording import count, listed, size
@@ -226,14 +225,9 @@ def designs(analysis: Analysis) -> Parts:
         f"{count(compared.wells, 'well')}, "
         f"with {count(baseline['batches'], 'batch')} of {count(baseline['replicates'], 'run')}, and in each "
         f"run {count(baseline['control_wells'], 'control well')} and {count(baseline['bridges'], 'bridge')}."
+        + when(baseline["split"], " Each candidate is measured in several batches.")
         + when(compared.wells < 0.9 * len(analysis.screen.wells), " It is scaled down, to keep this quick.")
     )
-    recurring = batch_table(analysis.screen)["own"].sum() < len(analysis.screen.candidates) / 2
-    if recurring and not baseline["bridges"]:
-        yield (
-            "The baseline keeps each candidate in one batch. This screen already measures most of them in "
-            "several, so it has the gain from “replicates in different batches”, if there is one."
-        )
     figure, axes = canvas(rows_height(len(others)) - 0.2)
     error = 2 * others["change_se"]
     intervals(axes, others["change"], others["change"] - error, others["change"] + error)
