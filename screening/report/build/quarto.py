@@ -18,7 +18,7 @@ UNPUBLISHED = "SCREENING_UNPUBLISHED"
 
 LEAST_VERSION = (1, 9)
 _HOW_TO_GET = (
-    "Install it with `conda install -c conda-forge quarto`, with `pip install quarto-cli`, or from "
+    "Install it with `conda install -c conda-forge quarto`, or from "
     "https://quarto.org/docs/get-started/. `screening analyze` writes the tables without it."
 )
 # conda's Quarto finds its own tools through variables that only activation sets.
