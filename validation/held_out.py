@@ -8,11 +8,13 @@ import screening as sc
 from screening.models.prediction import expected_readings, noise_scales, predict, well_table
 from validation import peers
 
-# Wells enough for a steady figure: a small screen is split more often.
+# Wells enough for a steady figure: a small screen is split more often. A large one needs several splits too,
+# as a few hits make much of its squared error.
 WELLS_TO_PREDICT = 1000
-MOST_SPLITS = 30
+LEAST_SPLITS, MOST_SPLITS = 4, 30
 LARGEST_FOR_TUTORIAL = 5000
 METHODS = (*peers.RULES, "lme4", "tutorial", "ours, not recentred", "ours")
+RATIO = ("ours over lme4", "its error")
 COVERAGE = ("all", "low", "middle", "high")
 
 
@@ -32,7 +34,7 @@ def split(screen, seed):
 
 def splits(screen):
     first = split(screen, 0)
-    count = min(MOST_SPLITS, -(-WELLS_TO_PREDICT // len(first[1])))
+    count = np.clip(-(-WELLS_TO_PREDICT // len(first[1])), LEAST_SPLITS, MOST_SPLITS)
     return [first, *(split(screen, seed) for seed in range(1, count))]
 
 
@@ -55,6 +57,13 @@ def coverage(wells):
     return pd.Series({"wells": len(wells), "all": wells["covered"].mean(), **thirds["covered"].mean()})
 
 
+def against_lme4(errors, candidate):
+    """Our RMSE over lme4's, and its standard error over candidates."""
+    ours, theirs = ((errors[method] ** 2).groupby(candidate).sum() for method in ("ours", "lme4"))
+    ratio = ours.sum() / theirs.sum()
+    return np.sqrt(ratio), (ours - ratio * theirs).sem() / theirs.mean() / (2 * np.sqrt(ratio))
+
+
 def study(screen):
     """Root mean squared error of each method on the analysis scale, and our coverage."""
     tasks, parts = splits(screen), []
@@ -64,11 +73,12 @@ def study(screen):
         expected = {
             name: peers.expected_by_rule(train, e, held) for name, e in effects.items() if e is not None
         }
-        parts.append(fitted.assign(**expected, lme4=by_lme4, y=held["y"]))
+        parts.append(fitted.assign(**expected, lme4=by_lme4, y=held["y"], candidate=held["candidate"]))
     wells = pd.concat(parts, ignore_index=True)
     print(screen, flush=True)
     errors = wells.filter(METHODS).sub(wells["y"], axis=0)
     squared, absolute = np.sqrt((errors**2).mean()), errors.abs().mean()
+    squared[RATIO[0]], squared[RATIO[1]] = against_lme4(errors, wells["candidate"])
     if len(screen.wells) < LARGEST_FOR_TUTORIAL:
         # Each split has its own layout and so its own compilation: two stand for all, scaled by ours.
         few = tasks[:2]

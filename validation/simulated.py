@@ -21,10 +21,17 @@ CASES = {
     "a few large hits": dict(hits=0.05, candidate_sd=0.1, noise_sd=0.1),
     "level-dependent noise": dict(noise_sd=0.08, noise_slope=-0.6),
 }
+# The cases above hold most faults at exactly zero. In a varied screen each has an even chance, and any size.
+VARIED, VARIED_SCREENS = "varied screens", 400
+LARGEST_FAULTS = dict(preparation_sd=0.15, library_step=0.3, bad_wells=0.02, hits=0.05, noise_slope=-0.6)
 BINS = [0, 0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98, 1]
 
 
 def simulate(case, number):
+    if case == VARIED:
+        rng = np.random.default_rng(number)
+        faults = {name: most * rng.random() * rng.integers(2) for name, most in LARGEST_FAULTS.items()}
+        return sc.simulate(plate=48, seed=20_000 + number, noise_sd=0.05 * 5 ** rng.random(), **faults)
     return sc.simulate(plate=48, seed=1000 * (1 + list(CASES).index(case)) + number, **CASES[case])
 
 
@@ -76,15 +83,18 @@ def interval_summary(table):
     )
 
 
-def study_ours():
-    results = Parallel(-1)(delayed(fit_one)(case, number) for case in CASES for number in range(SCREENS))
+def study_ours(cases, screens):
+    """Every candidate of every screen, and the reliability of each kind of claim."""
+    results = Parallel(-1)(delayed(fit_one)(case, number) for case in cases for number in range(screens))
     tables, pairs, tops = zip(*results, strict=True)
-    return pd.concat(tables, ignore_index=True), reliability(pairs), reliability(tops)
+    claims = {"P(A > B)": reliability(pairs), f"P(top {TOP})": reliability(tops)}
+    return pd.concat(tables, ignore_index=True), pd.concat(claims, names=["claim"])
 
 
-def intervals(ours):
+def intervals(ours, varied):
     rows = {case: interval_summary(ours[ours["case"] == case]) for case in CASES}
     rows["the ten leaders, all cases"] = interval_summary(ours[ours["rank"] <= TOP])
+    rows[VARIED] = interval_summary(varied)
     return pd.DataFrame(rows).T.rename_axis("case")
 
 
