@@ -31,6 +31,7 @@ class Decomposition:
         tails: Medians of `noise_df`, `standout_share` and `standout_scale`. Empty with normal tails.
         noise_by_level: Relative noise at the lowest and highest levels, if it varies with the level.
         noise_by_batch: Each batch's relative noise, if that varies.
+        contrast: How wide each run spreads the candidates, as a multiple of its batch's, if that varies.
     """
 
     shares: pd.DataFrame
@@ -42,6 +43,7 @@ class Decomposition:
     tails: dict[str, float]
     noise_by_level: np.ndarray | None
     noise_by_batch: np.ndarray | None
+    contrast: np.ndarray | None
 
     @property
     def converged(self) -> bool:
@@ -111,6 +113,7 @@ def _decompose(fit: "Fit", interval: float) -> Decomposition:
         tails={name: float(fit.posterior[name].median()) for name in tails if name in fit.posterior},
         noise_by_level=noise.relative(noise.knots[[0, -1]]) if noise.follows_level else None,
         noise_by_batch=np.exp(noise.batch) if noise.follows_batch else None,
+        contrast=1 + noise.contrast if noise.contrast.any() else None,
     )
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from screening.checks.record import FALSE_ALARM, Check
 from screening.checks.wording import NAMED, change, count, listed, percent, size, well_name
+from screening.models.gate import mixed
 from screening.models.prediction import expected_readings, predict
 
 if TYPE_CHECKING:
@@ -42,8 +43,7 @@ def convergence(fit: "Fit") -> Check:
 
 def slow_shares(table: pd.DataFrame) -> str:
     """A sentence, with a space before it, on shares that pass only because all their draws are alike."""
-    shares = table[(table["kind"] == "share") & table["passed"]]
-    slow = shares.loc[(shares["rhat"] > 1.01) | (shares["ess"] < 400), "quantity"].tolist()
+    slow = table.loc[table["passed"] & ~mixed(table), "quantity"].tolist()
     harmless = "but all the draws lie within one percentage point, so that does no harm"
     return f" Mixing is slow for the share of {listed(slow)}, {harmless}." if slow else ""
 

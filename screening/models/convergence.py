@@ -5,13 +5,8 @@ import pandas as pd
 from arviz_stats.base import array_stats
 
 from screening.compiled import entry_point
+from screening.models.gate import SETTLED_SHARE, mixed
 
-MOST_RHAT = 1.01
-# The worst of thousands of effects passes 1.01 by chance alone.
-MOST_RHAT_OF_WORST_EFFECT = 1.02
-LEAST_ESS = 400
-# A share whose draws all lie within one point of each other is settled, however slowly it moves in there.
-SETTLED_SHARE = 0.01
 SUSPECTS = 2
 
 
@@ -34,16 +29,15 @@ def diagnose(
     values = np.moveaxis(np.concatenate([shares, effects[..., suspects]], axis=2), 2, 0)
     rhat, ess = array_stats.rhat(values), array_stats.ess(values, method="bulk")
     is_share = np.arange(len(values)) < len(sources)
-    mixed = (rhat <= np.where(is_share, MOST_RHAT, MOST_RHAT_OF_WORST_EFFECT)) & (ess >= LEAST_ESS)
-    return pd.DataFrame(
+    table = pd.DataFrame(
         {
             "kind": np.where(is_share, "share", "effect"),
             "quantity": [*sources, *labels[suspects]],
             "rhat": rhat,
             "ess": ess,
-            "passed": mixed | (is_share & (np.ptp(values, axis=(1, 2)) < SETTLED_SHARE)),
         }
     )
+    return table.assign(passed=mixed(table) | (is_share & (np.ptp(values, axis=(1, 2)) < SETTLED_SHARE)))
 
 
 @entry_point

@@ -13,7 +13,7 @@ CHAINS = 4
 class Draws(NamedTuple):
     """Posterior draws on the standardised scale. Each array's shape starts (chain, draw).
 
-    A well's expected reading is run + effect + preparation + row + column + edge.
+    A well's expected reading is run + effect + preparation + row + column + edge + `Problem.contrast`.
 
     Attributes:
         effect: (candidates,). Relative to the first control, or else to the median candidate.

@@ -17,7 +17,7 @@ def fit(screen: Screen, **settings: Any) -> Fit:
 
         y = mean + batch + run + library + candidate + candidate:batch + position + noise
 
-    `y` is `screen.y`, and the terms are those in `screen.design.terms`. Candidates and noise have Student-t
+    `y` is `screen.y`, and the terms are those in `screen.design.terms`. Candidates and noise have heavy
     tails. Sampling goes on until R-hat and effective sample size pass, up to a limit; `Fit.converged` says
     whether they did.
 

@@ -37,6 +37,7 @@ class NoiseProfile:
         level: Shape (cells,). Each cell's reading minus its batch's median, guarded against one bad well.
         knots, curve: The log of relative noise at some levels. It is linear between them and flat outside.
         batch: Shape (batches,). What each batch adds to that log.
+        contrast: Shape (runs,). How much wider each run spreads the levels than its batch does.
     """
 
     typical: float
@@ -44,11 +45,16 @@ class NoiseProfile:
     knots: np.ndarray
     curve: np.ndarray
     batch: np.ndarray
+    contrast: np.ndarray
 
     def relative(self, level: np.ndarray, batch: np.ndarray | None = None) -> np.ndarray:
         """Relative noise at these levels, in these batches or else in a typical one."""
         offset = 0.0 if batch is None else self.batch[batch]
         return np.clip(np.exp(np.interp(level, self.knots, self.curve) + offset), *BOUNDS)
+
+    def contrast_at(self, level: np.ndarray, run: np.ndarray) -> np.ndarray:
+        """What these runs add to readings at these levels."""
+        return self.contrast[run] * np.clip(level, self.knots[0], self.knots[-1])
 
     @property
     def follows_level(self) -> bool:
@@ -130,7 +136,7 @@ def profile_noise(y: np.ndarray, observed: np.ndarray, index: Indices, *, consta
     curve, offsets = np.zeros(len(knots)), np.zeros(index.n_batches)
     if not constant and knots[0] < knots[-1]:
         curve, offsets = _score(residual / typical, df, group, level, knots, batch, index.n_batches)
-    return NoiseProfile(typical, cell_level, knots, curve, offsets)
+    return NoiseProfile(typical, cell_level, knots, curve, offsets, np.zeros(index.n_runs))
 
 
 def _scatter(
@@ -193,7 +199,7 @@ def _score(
         target = np.linalg.solve(root, basis.T @ (information * (working - offsets[batch])))
         curve, misfit = nnls(root.T, target)
         curve *= (target @ target - misfit**2) / dispersion > EVIDENCE
-        offsets = _batch_offsets(working - basis @ curve, information / dispersion, batch, batches)
+        offsets = pooled_offsets(working - basis @ curve, information / dispersion, batch, batches)
     return (_convex_basis(knots, knots) - centre) @ curve, offsets
 
 
@@ -205,14 +211,14 @@ def _convex_basis(level: np.ndarray, knots: np.ndarray) -> np.ndarray:
     return np.column_stack([level, -level, falling, rising]) * 4 / (knots[-1] - knots[0])
 
 
-def _batch_offsets(working: np.ndarray, precision: np.ndarray, batch: np.ndarray, batches: int) -> np.ndarray:
-    """Batch means shrunk to zero by DerSimonian and Laird's estimate of their spread."""
-    weight = np.bincount(batch, precision, batches)
-    total = np.bincount(batch, precision * (working - np.average(working, weights=precision)), batches)
+def pooled_offsets(values: np.ndarray, precision: np.ndarray, group: np.ndarray, groups: int) -> np.ndarray:
+    """Group means shrunk to zero by DerSimonian and Laird's estimate of their spread, or else zeros."""
+    weight = np.bincount(group, precision, groups)
+    total = np.bincount(group, precision * (values - np.average(values, weights=precision)), groups)
     seen = weight > 0
     df = seen.sum() - 1
     excess = (total[seen] ** 2 / weight[seen]).sum() - df
     if df == 0 or excess < max(EVIDENCE, np.sqrt(2 * df * EVIDENCE)):
-        return np.zeros(batches)
+        return np.zeros(groups)
     spread = excess / (weight.sum() - weight @ weight / weight.sum())
     return total / (weight + 1 / spread)

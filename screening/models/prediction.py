@@ -90,9 +90,11 @@ def _expect(fit: Fit, wells: pd.DataFrame, rng: np.random.Generator) -> tuple[np
         expected[:, cell >= 0] += _subdraws(fit, "preparation", cell[cell >= 0])
         fresh = rng.standard_normal((len(scale), len(new)))
         spoiled = (rng.random(fresh.shape) < SPOILED_SHARE) & ("noise_df" in fit.posterior)
-        fresh[spoiled] = SPOILED_VARIANCE**0.5 * rng.standard_t(3, spoiled.sum())
-        expected[:, cell < 0] += spread * fresh[:, which]
+        fresh[spoiled] = SPOILED_VARIANCE**0.5 * rng.standard_cauchy(spoiled.sum())
+        # A Cauchy has no mean, so a failure stays within the range of the readings.
+        expected[:, cell < 0] += np.clip(spread * fresh[:, which], -np.ptp(screen.y), np.ptp(screen.y))
     level = expected - _subdraws(fit, "baseline", run) - fit.batch_medians[index.run_batch[run]]
+    expected += fit.noise.contrast_at(np.where(cell >= 0, fit.noise.level[cell], level), run)
     if "edge_effect" in fit.posterior:
         row, column = wells["row"].to_numpy(), wells["column"].to_numpy()
         known = (row >= 0) & (row <= index.row.max()) & (column <= index.column.max())

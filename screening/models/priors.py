@@ -1,9 +1,12 @@
 """The priors, all stated on the standardised readout so that units do not matter.
 
-    sigma ~ HalfNormal(1)        R2 ~ Beta(a, b)        phi ~ Dirichlet(c)
+    sigma ~ HalfNormal(1)        R2 ~ Beta(a, b)        phi ~ Dirichlet(c), with c at least 1 for candidates
     W = sigma^2 R2 / (1 - R2)    variance of term k = phi_k W
 
-A candidate is ordinary, Normal(0, v) with v its term's variance, or it stands out, t_3(0, sqrt(v + e^2)).
+A candidate is ordinary, Normal(0, v) with v its term's variance, or it stands out with a Cauchy distribution
+of scale sqrt(v + b^2 e^2). Real hits lie too far out for a lighter tail, and often come together, so each
+library has a breadth b ~ HalfCauchy(1), which also multiplies the odds of standing out.
+
 One t for all would not do: in a screen with hits it narrows its core and passes the ordinary candidates'
 spread to candidate:batch, whatever the bridges show.
 """
@@ -24,12 +27,29 @@ TAIL_SHAPE, TAIL_RATE = 2.0, 0.1
 STANDOUT_SHARE_PRIOR = (1.0, 4.0)
 STANDOUT_SD = 2.0
 
-# A preparation can fail. Where other batches can expose that, this share of preparations is t_3 with this
-# multiple of their variance, so that one failure neither bends a link nor makes every preparation look poor.
-SPOILED_SHARE, SPOILED_VARIANCE = 0.05, 16.0
+# A preparation can fail. Where other batches can expose that, this share of preparations is Cauchy
+# with this multiple of their variance, so that one failure neither bends a link nor discredits the rest.
+SPOILED_SHARE, SPOILED_VARIANCE = 0.02, 64.0
+
+# A censored reading is past its limit by a half-normal distance: of this scale in logs, or else of the
+# readings' range. Otherwise a candidate with no other readings would follow the Cauchy's tail for ever.
+BEYOND_LIMIT = float(np.log(10))
 
 # Multiples of the position variance. The edge is one number that must carry a whole pattern.
 LINE_VARIANCE, EDGE_VARIANCE = 0.25, 2.0
+
+
+def concentrations(terms: tuple[str, ...], share_prior: float) -> np.ndarray:
+    """The Dirichlet's parameters. Below 1 a term tends to fade, which suits all but the candidates.
+
+    A few bridges cannot say whether differences belong to candidates or to their preparations. A prior that
+    found "all preparation" as likely as "no preparation" would shrink every real difference too far.
+
+    Example:
+        >>> concentrations(("batch", "candidate"), 0.25).tolist()
+        [0.25, 1.0]
+    """
+    return np.array([max(share_prior, 1.0) if term == "candidate" else share_prior for term in terms])
 
 
 def prior_shares(screen: Screen, draws: int = 4000, seed: int = 0) -> pd.DataFrame:
@@ -37,11 +57,11 @@ def prior_shares(screen: Screen, draws: int = 4000, seed: int = 0) -> pd.DataFra
 
     Example:
         >>> from screening import simulate
-        >>> prior_shares(simulate().screen).mean().round(1).tolist()
-        [0.1, 0.1, 0.1, 0.1, 0.1, 0.5]
+        >>> prior_shares(simulate().screen).mean().round(2)[["batch", "candidate", "noise"]].tolist()
+        [0.06, 0.25, 0.5]
     """
     rng = np.random.default_rng(seed)
     terms = screen.design.terms
     r2 = rng.beta(*screen.settings.r2_prior, draws)
-    phi = rng.dirichlet(np.full(len(terms), screen.settings.share_prior), draws)
+    phi = rng.dirichlet(concentrations(terms, screen.settings.share_prior), draws)
     return pd.DataFrame(phi * r2[:, None], columns=terms).assign(noise=1 - r2)

@@ -1,12 +1,14 @@
 """The numbers that both engines fit: standardised readings, their layout, and the priors' settings."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from screening.errors import ScreenError
+from screening.models.contrast import run_contrasts
 from screening.models.noise import Followers, NoiseProfile, find_followers, profile_noise
+from screening.models.priors import BEYOND_LIMIT
 from screening.screen.indices import Indices
 from screening.screen.screen import Screen
 
@@ -20,12 +22,16 @@ class Problem:
     Attributes:
         y: Shape (wells,). (reading - centre) / spread; for a censored well, its limit.
         censored: Shape (wells,). -1 where the truth is below `y`, 1 where it is above.
+        reach: A censored reading is past its limit by HalfNormal(reach).
+        contrast: Shape (wells,). The part of `y` that comes from its run's contrast.
         relative_noise: Shape (wells,). Each well's noise as a multiple of sigma, unless its label follows.
         least_noise: A floor under sigma: rounded readings that tie do not show that there is no noise.
     """
 
     y: np.ndarray
     censored: np.ndarray
+    reach: float
+    contrast: np.ndarray
     relative_noise: np.ndarray
     followers: Followers
     index: Indices
@@ -43,7 +49,7 @@ class Problem:
         _require_a_model(screen)
         settings, index = screen.settings, screen.index
         censored = screen.wells["censored"].to_numpy(np.int8)
-        noise = profile_noise(screen.y, censored == 0, index, constant=settings.noise == "constant")
+        noise = _profile(screen.y, censored == 0, index, constant=settings.noise == "constant")
         low, centre, high = np.quantile(screen.y, [0.05, 0.5, 0.95]).tolist()
         # One absurd reading must not set the scale of every prior.
         spread = min(float(screen.y.std()), 3 * (high - low) or np.inf)
@@ -52,6 +58,8 @@ class Problem:
         return cls(
             y=y,
             censored=censored,
+            reach=round(BEYOND_LIMIT / spread if screen.scale == "log" else float(np.ptp(y)), 6),
+            contrast=np.round(noise.contrast_at(noise.level[index.cell], index.run) / spread, 6),
             relative_noise=np.round(noise.relative(noise.level, index.cell_batch), 6)[index.cell],
             followers=find_followers(noise, index, spread),
             index=index,
@@ -68,6 +76,15 @@ class Problem:
     @property
     def sources(self) -> tuple[str, ...]:
         return (*self.terms, "noise")
+
+
+def _profile(y: np.ndarray, observed: np.ndarray, index: Indices, *, constant: bool) -> NoiseProfile:
+    """The runs' contrasts, and the noise that is left without them."""
+    noise = profile_noise(y, observed, index, constant=constant)
+    if constant or not (contrast := run_contrasts(y, observed, index, noise)).any():
+        return noise
+    even = y - replace(noise, contrast=contrast).contrast_at(noise.level[index.cell], index.run)
+    return replace(profile_noise(even, observed, index, constant=False), contrast=contrast)
 
 
 def _require_a_model(screen: Screen) -> None:

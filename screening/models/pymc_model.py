@@ -47,7 +47,10 @@ def model_of(screen: Screen, problem: Problem) -> pm.Model:
         run = batch[index.run_batch]
         if "run" in terms:
             run = _normal("run", run, scale["run"], error_of(index.run))
-        part["batch"], part["run"] = batch[index.batch], run[index.run] - batch[index.batch]
+        part["batch"], part["run"] = (
+            batch[index.batch],
+            run[index.run] - batch[index.batch] + problem.contrast,
+        )
 
         library = pt.zeros(index.n_labels)
         if "library" in terms:
@@ -117,7 +120,8 @@ def _r2d2(problem: Problem) -> dict[str, Any]:
     phi = pm.Deterministic("phi", variance / variance.sum())
     # The logs are the Jacobians of the change to log variances.
     pm.Potential("r2_prior", pm.logp(pm.Beta.dist(*problem.r2_prior), r2) + pt.log(r2 * (1 - r2)))
-    pm.Potential("phi_prior", ((problem.share_prior - 1) * pt.log(phi) + pt.log(phi)).sum())
+    concentration = priors.concentrations(problem.terms, problem.share_prior)
+    pm.Potential("phi_prior", ((concentration - 1) * pt.log(phi) + pt.log(phi)).sum())
     variances = pm.Deterministic("variance", pt.concatenate([variance, [sigma**2]]), dims="source")
     return {source: pt.sqrt(variances[number]) for number, source in enumerate(problem.sources)}
 
@@ -142,7 +146,7 @@ def _preparations(problem: Problem, scale: Any, error: np.ndarray) -> Any:
         return width * pm.Normal("preparation_raw", 0, scale / width, shape=len(error))
     spoiled = priors.SPOILED_SHARE * bridging
     ordinary = pm.Normal.dist(0, scale / width)
-    failed = pm.StudentT.dist(3, mu=0, sigma=priors.SPOILED_VARIANCE**0.5 * scale / width)
+    failed = pm.Cauchy.dist(0, priors.SPOILED_VARIANCE**0.5 * scale / width)
     weights = np.column_stack([1 - spoiled, spoiled])
     return width * pm.Mixture("preparation_raw", weights, [ordinary, failed], shape=len(error))
 
@@ -156,9 +160,15 @@ def _own_effects(problem: Problem, others: Any, scale: Any, error: np.ndarray) -
     if problem.student:
         share = pm.Beta("standout_share", *priors.STANDOUT_SHARE_PRIOR)
         extra = pm.HalfNormal("standout_scale", priors.STANDOUT_SD)
+        if "library" in problem.terms:
+            breadth = pm.HalfCauchy("library_breadth", 1, shape=int(index.library.max()) + 1)
+            extra, odds = extra * breadth[index.library], share / (1 - share) * breadth[index.library]
+            share = odds / (1 + odds)
         ordinary = pm.Normal.dist(mean, scale / width)
-        standout = pm.StudentT.dist(3, mu=mean, sigma=pt.sqrt(scale**2 + extra**2) / width)
-        raw = pm.Mixture("candidate_raw", pt.stack([1 - share, share]), [ordinary, standout], shape=count)
+        standout = pm.Cauchy.dist(mean, pt.sqrt(scale**2 + extra**2) / width)
+        raw = pm.Mixture(
+            "candidate_raw", pt.stack([1 - share, share], axis=-1), [ordinary, standout], shape=count
+        )
     else:
         raw = pm.Normal("candidate_raw", mean, scale / width, shape=count)
     reading = shift + width * raw
@@ -194,8 +204,8 @@ def _likelihood(problem: Problem, expected: Any, scale: Any) -> Any:
     miss = problem.y - expected
     if len(hidden) == 0:
         return miss
-    true_reading = problem.y[hidden] + problem.censored[hidden] * pm.HalfFlat(
-        "beyond_limit", shape=len(hidden)
+    true_reading = problem.y[hidden] + problem.censored[hidden] * pm.HalfNormal(
+        "beyond_limit", problem.reach, shape=len(hidden)
     )
     pm.Potential(
         "censored",

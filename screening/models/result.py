@@ -34,7 +34,8 @@ class Fit:
             `noise_df`, `standout_share` and `standout_scale`, with Student-t tails (see `priors`);
             `row_effect`, `column_effect` and `edge_effect`, with the position term;
             `preparation` (cell), with the candidate:batch term, for the draws in `subdraw` only.
-        noise: How noise varies with level and batch. The noise `scale` is that of a typical well.
+        noise: How noise varies with level and batch, and each run's contrast. The noise `scale` is that
+            of a typical well.
         convergence: R-hat and effective sample size of each share and of the effects that mix worst.
         divergences: Divergent transitions, which only the PyMC engine can have.
     """

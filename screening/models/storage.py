@@ -20,9 +20,9 @@ from screening.reading.readings import Readings, Source
 from screening.screen.screen import Screen
 from screening.settings.settings import Settings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _TABLES = ("wells", "left_out", "annotations")
-_NOISE_ARRAYS = ("level", "knots", "curve", "batch")
+_NOISE_ARRAYS = ("level", "knots", "curve", "batch", "contrast")
 
 
 def save_fit(fit: Fit, path: str | Path) -> None:
@@ -78,7 +78,8 @@ def load_fit(path: str | Path) -> Fit:
         tree["posterior"].to_dataset().drop_vars("r2").assign(tree["screening/posterior"].to_dataset())
     )
     posterior = posterior.assign_coords(tree["screening/posterior"].to_dataset().coords)
-    noise = NoiseProfile(
-        facts["typical_noise"], *(tree["screening/noise"][name].to_numpy() for name in _NOISE_ARRAYS)
-    )
+    arrays = {str(name): stored.to_numpy() for name, stored in tree["screening/noise"].data_vars.items()}
+    if version == 1:
+        arrays["contrast"] = np.zeros(screen.index.n_runs)
+    noise = NoiseProfile(facts["typical_noise"], **arrays)
     return Fit(screen, posterior, noise, tables["convergence"], facts["divergences"])

@@ -114,7 +114,7 @@ def _surroundings(fit: Fit) -> np.ndarray:
     def mean(name: str) -> np.ndarray:
         return fit.posterior[name].to_numpy().mean(axis=(0, 1), dtype=float)
 
-    expected = mean("baseline")[index.run]
+    expected = mean("baseline")[index.run] + fit.noise.contrast_at(fit.noise.level[index.cell], index.run)
     if "edge_effect" in fit.posterior:
         expected += mean("row_effect")[index.row] + mean("column_effect")[index.column]
         expected += mean("edge_effect") * index.edge

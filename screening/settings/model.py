@@ -15,7 +15,9 @@ class ModelSettings(SettingsGroup):
         "student", description="Tails of the noise and of the candidate effects."
     )
     noise: Literal["auto", "constant"] = Field(
-        "auto", description="auto lets noise vary with the level and the batch where the replicates show it."
+        "auto",
+        description="auto lets noise vary with the level and the batch, and runs differ in contrast, "
+        "where the replicates show it.",
     )
     position: Literal["auto", "on", "off"] = Field(
         "auto", description="Row, column and edge effects. auto fits them where the layout can show them."
@@ -24,7 +26,7 @@ class ModelSettings(SettingsGroup):
         (1.0, 1.0), description="The two parameters of the Beta prior on R2."
     )
     share_prior: PositiveFloat = Field(
-        0.25, description="Concentration of the Dirichlet prior on the shares."
+        0.25, description="Concentration of the Dirichlet prior on the shares. The candidates' is at least 1."
     )
     engine: Literal["gibbs", "pymc"] = Field("gibbs", description="The sampler. Both fit the same model.")
     seed: int = Field(0, ge=0, description="Seed of every random draw.")

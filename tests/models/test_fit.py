@@ -103,10 +103,7 @@ def test_one_failed_preparation_of_a_bridge_does_little_harm():
     plain_link_error = np.log(3) / 5
     spoiled = ranked(table).loc[clean.index]
     assert (spoiled["effect"] - clean["effect"]).abs().max() < 0.25 * plain_link_error
-    unguarded = ranked(table, tails="normal").loc[clean.index]
-    assert (spoiled["upper"] - spoiled["lower"]).median() < 0.6 * (
-        unguarded["upper"] - unguarded["lower"]
-    ).median()
+    assert (spoiled["upper"] - spoiled["lower"]).median() < 1.4 * (clean["upper"] - clean["lower"]).median()
 
 
 def test_an_edge_effect_is_measured_and_removed():
@@ -127,6 +124,13 @@ def test_a_zero_reading_counts_as_low(zeros):
     result = ranked(table)
     assert result.loc["Protein_7", "rank"] > 85
     assert result.loc["Protein_7", "censored_wells"] == zeros
+
+
+def test_dead_candidates_stay_within_reach_of_the_limit():
+    table = sc.simulate(seed=1).table
+    table.loc[table["Protein"].isin(["Protein_7", "Protein_40"]), "Fluorescence"] = 0
+    dead = ranked(table).loc[["Protein_7", "Protein_40"]]
+    assert (dead["upper"] - dead["lower"]).between(1, 2 * np.log(10)).all()
 
 
 def test_a_candidate_that_saturates_the_reader_leads():
@@ -161,6 +165,53 @@ def test_a_lone_well_of_a_real_hit_is_not_dismissed_as_noisy():
     lone_hits = np.flatnonzero(truth[:500] < -0.5)
     error = fit.effects.mean(("chain", "draw")).to_numpy()[lone_hits] - truth[lone_hits]
     assert abs(error.mean()) < 0.07
+
+
+def test_far_hits_are_believed_on_one_well_in_a_library_of_hits():
+    """One small, noisy plate of earlier hits, beside a large screen in which little happens."""
+    rng = np.random.default_rng(0)
+    picked = np.arange(1220) >= 1200
+    truth = np.where(picked, -rng.uniform(0, 2.5, 1220), 0.03 * rng.standard_t(3, 1220))
+    y = truth[:, None] + rng.standard_t(3, (1220, 2)) * np.where(picked, 0.2, 0.03)[:, None]
+    table = pd.DataFrame({"candidate": np.repeat(np.arange(1220), 2), "value": np.exp(y.ravel())})
+    table = table.assign(batch=table["candidate"] // 400).drop(range(2400, 2420, 2))
+    controls = pd.DataFrame(
+        {"candidate": "c", "value": rng.lognormal(0, 0.03, 24), "batch": np.arange(24) % 4}
+    )
+    fit = sc.fit(sc.read(pd.concat([table, controls]), control="c"))
+    effect = fit.effects.mean(("chain", "draw")).to_series()[list(map(str, range(1200, 1210)))]
+    assert fit.converged
+    # No worse than the noise of one well there.
+    assert np.sqrt(((effect - truth[1200:1210]) ** 2).mean()) < 0.2 * np.sqrt(3)
+
+
+@pytest.mark.parametrize("seed", [2, 3])
+def test_chains_agree_where_half_a_library_is_dead(seed):
+    screen = sc.simulate(seed=seed, candidate_sd=0.05).screen
+    dead = np.r_[
+        np.random.default_rng(seed).random(94) < np.r_[0.5, 0.3, 0.6, 0][screen.index.library], False
+    ]
+    value = screen.wells["value"] * np.exp(-2 * dead[screen.index.label])
+    problem = Problem.of(screen.with_wells(screen.wells.assign(value=value)))
+    draws = GibbsEngine(problem, Schedule.of(problem), 0).sample()
+    assert diagnose(draws.shares, draws.effect, problem.sources, screen.candidates)["passed"].all()
+
+
+def test_a_large_noisy_screen_converges():
+    assert sc.fit(sc.simulate(2000, noise_sd=0.25).screen).converged
+
+
+def test_either_preparation_of_a_bridge_may_be_the_spoiled_one():
+    """With two batches alike and a far-off crowd, the two stories are equally likely."""
+    table = sc.simulate(60, batches=2, crossovers=12, candidate_sd=1, seed=1).table
+    rows = table["Protein"] == "Crossover_1"
+    usual = np.log(table["Fluorescence"]).groupby(table["Experiment"]).transform("mean")
+    table.loc[rows, "Fluorescence"] *= np.exp((usual - np.log(table["Fluorescence"]))[rows].mean())
+    table.loc[rows, "Fluorescence"] *= np.where(table.loc[rows, "Experiment"] == "Exp_1", 2, 0.5)
+    effect = sc.fit(sc.read(table, control="Control")).effects.sel(candidate="Crossover_1")
+    high = (effect > effect.mean()).to_numpy()
+    assert np.abs(high.mean(axis=1) - 0.5).max() < 0.1
+    assert np.diff(high).mean() > 0.1
 
 
 def test_predictions_cover_held_out_wells():

@@ -6,6 +6,7 @@ import pytest
 import xarray as xr
 
 import screening as sc
+from screening.models.prediction import well_table
 
 
 @pytest.mark.parametrize("options", [dict(plate=24, shuffle=True), dict(batches=1, control_wells=0)])
@@ -25,8 +26,10 @@ def test_a_saved_fit_comes_back_whole(tmp_path, options):
     )
 
 
-def test_format_1_still_opens():
-    fit = sc.load_fit(Path(__file__).with_name("format-1.nc"))
+@pytest.mark.parametrize("version", [1, 2])
+def test_every_format_still_opens(version):
+    fit = sc.load_fit(Path(__file__).with_name(f"format-{version}.nc"))
+    assert well_table(fit)["residual"].abs().max() < 1
     assert fit.screen.settings.control == ("Control",)
     assert sc.rank(fit).table()["candidate"].tolist() == ["better", "worse"]
 

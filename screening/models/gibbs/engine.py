@@ -7,12 +7,15 @@ from threading import Event
 import numpy as np
 
 from screening.models.draws import CHAINS, Draws, Schedule
+from screening.models.gibbs.crowds import find_crowds
 from screening.models.gibbs.layout import arrange
 from screening.models.gibbs.links import find_links
 from screening.models.gibbs.state import Prior, starting_state
 from screening.models.gibbs.sweep import run_sweeps
+from screening.models.priors import concentrations
 from screening.models.problem import Problem
 from screening.progress import progress_bar
+from screening.screen.design import TERMS
 
 WARMUP = 250
 MOST_WORK = 4e8  # Sweeps times wells.
@@ -25,12 +28,13 @@ class GibbsEngine:
     def __init__(self, problem: Problem, schedule: Schedule, seed: int) -> None:
         self._schedule, self._thin = schedule, 0
         self._wells, self._nodes, self._outputs = arranged = arrange(problem)
-        self._links = find_links(self._wells, self._nodes)
+        self._groups = find_links(self._wells, self._nodes), find_crowds(self._wells)
         # A large screen gets fewer doublings, so that a fit that cannot converge says so in minutes.
         self.rounds = int(
             np.clip(np.log2(MOST_WORK / (schedule.kept * schedule.thin * len(problem.y))), 2, 6)
         )
-        self._prior = Prior(*problem.r2_prior, problem.share_prior, problem.least_noise**2, problem.student)
+        concentration = concentrations(TERMS, problem.share_prior)
+        self._prior = Prior(*problem.r2_prior, concentration, problem.least_noise**2, problem.student)
         self._generators = np.random.default_rng(seed).spawn(CHAINS)
         self._states = [starting_state(problem, *arranged, rng) for rng in self._generators]
         index, kept = problem.index, schedule.kept
@@ -64,7 +68,7 @@ class GibbsEngine:
 
     def _run(self, start: int, stop: int) -> None:
         chunk = max(1, WORK_BETWEEN_CHECKS // (len(self._wells.y) + 5 * self._nodes.entries))
-        fixed, stopped = (self._wells, self._nodes, self._outputs, self._links, self._prior), Event()
+        fixed, stopped = (self._wells, self._nodes, self._outputs, *self._groups, self._prior), Event()
 
         def run_chain(chain: int) -> None:
             draws = Draws(*(values[chain] for values in self._draws))

@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from screening.compiled import inlined, kernel
+from screening.models.gibbs.censoring import carry_gain
 from screening.models.gibbs.layout import CANDIDATE, CELL, NOISE, STANDOUT, Wells
-from screening.models.gibbs.standouts import log_mixture, preparation_prior
+from screening.models.gibbs.standouts import candidate_prior, log_mixture, preparation_prior
 from screening.models.gibbs.state import State
 from screening.models.priors import CONTROL_SD
 
@@ -25,13 +26,14 @@ class Readings(NamedTuple):
     y: np.ndarray
     noise: float
     tail: float
+    reach: float
 
 
 @kernel
 def hop_between_modes(wells: Wells, state: State, rng: np.random.Generator) -> None:
     residual, precision, censored = state.residual, wells.precision, wells.censored
     noise, cell_variance, candidate = state.variance[NOISE], state.variance[CELL], state.variance[CANDIDATE]
-    readings = Readings(residual, precision, censored, wells.y, state.y, noise, state.tails[0])
+    readings = Readings(residual, precision, censored, wells.y, state.y, noise, state.tails[0], wells.reach)
     label_start, cell_start, effect, preparation = (
         wells.label_start,
         wells.cell_start,
@@ -39,6 +41,7 @@ def hop_between_modes(wells: Wells, state: State, rng: np.random.Generator) -> N
         state.preparation,
     )
     standout_share, added, follows = state.tails[1], state.variance[STANDOUT], wells.follows
+    breadth, library = state.breadth, wells.library
     for label in range(len(effect)):
         if follows[label]:
             continue
@@ -50,9 +53,8 @@ def hop_between_modes(wells: Wells, state: State, rng: np.random.Generator) -> N
             residual, precision, censored, start, stop, effect[label], variance, noise
         )
         if gap or distance or hidden:
-            effect[label] = _hop(
-                readings, start, stop, effect[label], (variance, share, added), gap, distance, hidden, rng
-            )
+            prior = candidate_prior(variance, share, added, breadth[library[label]])
+            effect[label] = _hop(readings, start, stop, effect[label], prior, gap, distance, hidden, rng)
         if cell_variance == 0 or (last - first == 1 and not hidden):
             continue
         cell_prior = preparation_prior(cell_variance, last - first > 1 and standout_share > 0)
@@ -110,10 +112,10 @@ def _hop(
 
     On the last jump censored readings move too, or a candidate wholly below detection would only creep.
     """
-    residual, precision, censored, limit, y, noise, noise_tail = readings
+    residual, precision, censored, limit, y, noise, noise_tail, reach = readings
     # Among several wells the modes lie inside the extremes.
     between = gap if stop - start == 2 else gap * (0.4 + 0.6 * rng.random())
-    stroll = math.sqrt(prior[0] + prior[2]) * 3 * rng.random() ** 2 if hidden else 0.0
+    stroll = 2 * reach * rng.random() ** 3 if hidden else 0.0
     for size, carried in ((between, False), (distance, False), (stroll, True)):
         if size == 0:
             continue
@@ -125,8 +127,8 @@ def _hop(
                 log_ratio += _gain(
                     residual[well] ** 2 * scale, (residual[well] - jump) ** 2 * scale, noise_tail
                 )
-            elif censored[well] * (y[well] + jump - limit[well]) < 0:
-                log_ratio = -math.inf
+            else:
+                log_ratio += carry_gain(y[well] - limit[well], jump, censored[well], reach)
         if log_ratio > -rng.standard_exponential():
             value += jump
             for well in range(start, stop):

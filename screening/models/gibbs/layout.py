@@ -32,8 +32,10 @@ HUB_SPAN = 12
 class Wells(NamedTuple):
     """Wells sorted by label and cell. Labels in one cell come first and controls last."""
 
-    y: np.ndarray
+    y: np.ndarray  # Less the contrast.
     censored: np.ndarray
+    reach: float
+    contrast: np.ndarray
     precision: np.ndarray  # 1 / relative noise squared
     nodes: np.ndarray  # (wells, 1 or 4): the run; then row, column, and edge or NONE
     cell_start: np.ndarray  # (cells + 1,) into wells
@@ -90,8 +92,10 @@ def arrange(problem: Problem) -> tuple[Wells, Nodes, Outputs]:
 
     tree = _Tree(problem, batch_rank, run_rank, label_rank, hubs)
     wells = Wells(
-        y=y[order],
+        y=(y - problem.contrast)[order],
         censored=problem.censored[order],
+        reach=problem.reach,
+        contrast=problem.contrast[order],
         precision=problem.relative_noise[order] ** -2.0,
         nodes=np.ascontiguousarray(tree.of_well[order], np.int32),
         cell_start=_starts(np.bincount(index.cell)[cell_order]),

@@ -9,8 +9,15 @@ import math
 import numpy as np
 
 from screening.compiled import inlined, kernel
+from screening.models.gibbs.censoring import carry_gain
 from screening.models.gibbs.layout import CANDIDATE, CELL, NOISE, STANDOUT, Wells
-from screening.models.gibbs.standouts import log_mixture, normal_density, preparation_prior, standout_density
+from screening.models.gibbs.standouts import (
+    candidate_prior,
+    cauchy_density,
+    log_mixture,
+    normal_density,
+    preparation_prior,
+)
 from screening.models.gibbs.state import State
 from screening.models.noise import BOUNDS
 
@@ -27,11 +34,13 @@ def move_followers(wells: Wells, state: State, rng: np.random.Generator) -> None
     cell_start, effect, preparation, curve = wells.cell_start, state.effect, state.preparation, wells.curve
     noise, tail, cell_variance = state.variance[NOISE], state.tails[0], state.variance[CELL]
     origin, batch_noise, knots = wells.origin, wells.batch_noise, wells.knots
-    own_prior = (state.variance[CANDIDATE], state.tails[1], state.variance[STANDOUT])
+    core, share, added = state.variance[CANDIDATE], state.tails[1], state.variance[STANDOUT]
+    breadth, library = state.breadth, wells.library
     for label in range(wells.candidates):
         if not wells.follows[label]:
             continue
         first, last = wells.label_start[label], wells.label_start[label + 1]
+        own_prior = candidate_prior(core, share, added, breadth[library[label]])
         cell_prior = preparation_prior(cell_variance, last - first > 1 and tail < math.inf)
         # Two tries at the effect, one that carries censored readings along, then one at each preparation.
         for attempt in range(3 + (last - first if cell_variance > 0 else 0)):
@@ -39,7 +48,7 @@ def move_followers(wells: Wells, state: State, rng: np.random.Generator) -> None
             value, prior = (effect[label], own_prior) if attempt < 3 else (preparation[low], cell_prior)
             start, stop, carried = cell_start[low], cell_start[high], attempt == 2
             if carried:
-                jump, log_ratio = math.sqrt(prior[0] + prior[2]) * rng.standard_normal() * rng.random(), 0.0
+                jump, log_ratio = wells.reach * rng.standard_normal() * rng.random(), 0.0
             else:
                 target = value + residual[start + int(rng.random() * (stop - start))]
                 jump, log_ratio = _propose(value, prior[0], target, noise / wells.precision[start], rng)
@@ -51,8 +60,8 @@ def move_followers(wells: Wells, state: State, rng: np.random.Generator) -> None
                 for well in range(cell_start[cell], cell_start[cell + 1]):
                     moved = residual[well] if carried and censored[well] else residual[well] - jump
                     log_ratio += _log_t(moved, new, tail) - _log_t(residual[well], old, tail)
-                    if carried and censored[well] * (y[well] + jump - limit[well]) < 0:
-                        log_ratio = -math.inf
+                    if carried and censored[well]:
+                        log_ratio += carry_gain(y[well] - limit[well], jump, censored[well], wells.reach)
             if log_ratio > -rng.standard_exponential():
                 if attempt < 3:
                     effect[label] += jump
@@ -71,6 +80,19 @@ def move_followers(wells: Wells, state: State, rng: np.random.Generator) -> None
                 precision[well] = state.weight[well] = new
 
 
+@kernel
+def noise_gain(wells: Wells, state: State, label: int, jump: float) -> float:
+    """The change in a follower's log likelihood if its level moves by `jump` and its residuals stay."""
+    noise, tail, gain = state.variance[NOISE], state.tails[0], 0.0
+    for cell in range(wells.label_start[label], wells.label_start[label + 1]):
+        level = wells.origin[cell] + state.effect[label] + state.preparation[cell]
+        old = _precision(level, wells.batch_noise[cell], wells.knots, wells.curve) / noise
+        new = _precision(level + jump, wells.batch_noise[cell], wells.knots, wells.curve) / noise
+        for well in range(wells.cell_start[cell], wells.cell_start[cell + 1]):
+            gain += _log_t(state.residual[well], new, tail) - _log_t(state.residual[well], old, tail)
+    return gain
+
+
 @inlined
 def _propose(
     value: float, variance: float, target: float, noise: float, rng: np.random.Generator
@@ -79,10 +101,9 @@ def _propose(
     if rng.random() < 0.5:
         new = math.sqrt(variance) * rng.standard_normal()
     else:
-        chi_squared = 2 * rng.standard_exponential() + rng.standard_normal() ** 2
-        new = target + math.sqrt(3 * noise / chi_squared) * rng.standard_normal()
-    back = normal_density(value**2, variance) + standout_density((value - target) ** 2, noise)
-    forth = normal_density(new**2, variance) + standout_density((new - target) ** 2, noise)
+        new = target + math.sqrt(noise) * rng.standard_normal() / rng.standard_normal()
+    back = normal_density(value**2, variance) + cauchy_density((value - target) ** 2, noise)
+    forth = normal_density(new**2, variance) + cauchy_density((new - target) ** 2, noise)
     return new - value, math.log(back / forth)
 
 

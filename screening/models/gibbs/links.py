@@ -1,7 +1,8 @@
-"""Step 3, for batches: when their bridges disagree, any of them may be the spoiled one.
+"""Step 3, for bridges: when preparations disagree, any of them may be the spoiled one.
 
 A batch's level, its library's mean and its bridges' preparations can shift together without changing any
-expected reading. Only the priors decide on such a shift, so it is cheap to try.
+expected reading. So can a label's effect and its preparations. Only the priors decide on such a shift, so it
+is cheap to try.
 """
 
 from typing import NamedTuple
@@ -9,9 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from screening.compiled import kernel
-from screening.models.gibbs.layout import BATCH, CELL, LIBRARY, NONE, RUN, Nodes, Wells
-from screening.models.gibbs.standouts import log_mixture, preparation_prior
+from screening.models.gibbs.hops import DISAGREEMENT
+from screening.models.gibbs.layout import BATCH, CANDIDATE, CELL, LIBRARY, NONE, RUN, STANDOUT, Nodes, Wells
+from screening.models.gibbs.standouts import candidate_prior, log_mixture, preparation_prior
 from screening.models.gibbs.state import State
+from screening.models.priors import CONTROL_SD
 
 
 class Links(NamedTuple):
@@ -73,3 +76,37 @@ def shift_links(links: Links, nodes: Nodes, state: State, rng: np.random.Generat
                 run -= 1
             for entry in range(start[link], start[link + 1]):
                 preparation[cells[entry]] -= shift
+
+
+@kernel
+def shift_bridges(wells: Wells, state: State, rng: np.random.Generator) -> None:
+    effect, preparation, variance, breadth = state.effect, state.preparation, state.variance, state.breadth
+    label_start, library, cell_prior = (
+        wells.label_start,
+        wells.library,
+        preparation_prior(variance[CELL], True),
+    )
+    for label in range(wells.singles, len(effect)):
+        first, last = label_start[label], label_start[label + 1]
+        if variance[CELL] == 0 or last - first == 1:
+            continue
+        one = int(rng.random() * (last - first))
+        other = (one + 1 + int(rng.random() * (last - first - 1))) % (last - first)
+        shift = preparation[first + one] - preparation[first + other]
+        if shift**2 < DISAGREEMENT * variance[CELL]:
+            continue
+        prior = CONTROL_SD**2, 0.0, 0.0
+        if label < wells.candidates:
+            prior = candidate_prior(
+                variance[CANDIDATE], state.tails[1], variance[STANDOUT], breadth[library[label]]
+            )
+        log_ratio = log_mixture((effect[label] + shift) ** 2, *prior) - log_mixture(
+            effect[label] ** 2, *prior
+        )
+        for cell in range(first, last):
+            value = preparation[cell]
+            log_ratio += log_mixture((value - shift) ** 2, *cell_prior) - log_mixture(value**2, *cell_prior)
+        if log_ratio > -rng.standard_exponential():
+            effect[label] += shift
+            for cell in range(first, last):
+                preparation[cell] -= shift

@@ -38,17 +38,17 @@ def log_prior(variance: np.ndarray, prior: Prior) -> float:
     total = 0.0
     for term in range(NOISE):
         total += variance[term]
-    shares = 1.0
+    shares = 0.0
     for term in range(NOISE):
         if variance[term] != 0:
             if variance[term] < LEAST_VARIANCE:
                 return -math.inf
-            shares *= variance[term] / total
+            shares += prior.concentration[term] * math.log(variance[term] / total)
     r2 = total / (total + noise)
     return (
         prior.r2_a * math.log(r2)
         + prior.r2_b * math.log(noise / (total + noise))
-        + prior.concentration * math.log(shares)
+        + shares
         + half_normal(noise, NOISE_SD)
         + (half_normal(variance[STANDOUT], STANDOUT_SD) if prior.student else 0.0)
     )

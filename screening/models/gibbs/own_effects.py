@@ -8,7 +8,7 @@ import numpy as np
 from screening.compiled import kernel
 from screening.models.gibbs.layout import CANDIDATE, CELL, NOISE, NONE, STANDOUT, Wells
 from screening.models.gibbs.metropolis import FULL_TUNING, accept, log_prior, propose, sum_of_logs
-from screening.models.gibbs.standouts import flip_standout
+from screening.models.gibbs.standouts import flip_standout, in_library
 from screening.models.gibbs.state import NOISE_TRADE, TRADE, Prior, State
 from screening.models.priors import CONTROL_SD
 
@@ -47,7 +47,7 @@ def update_own_effects(
         state.extra,
         state.variance[STANDOUT],
     )
-    share = state.tails[1]
+    share, breadth, library = state.tails[1], state.breadth, wells.library
     for label in range(len(effects)):
         precision, weighted = 0.0, 0.0
         for cell in range(label_start[label], label_start[label + 1]):
@@ -58,8 +58,10 @@ def update_own_effects(
             precision += CONTROL_SD**-2
         else:
             if share > 0 and candidate * precision < WEAK_DATA:
-                extra[label] = flip_standout(extra[label], share, candidate, added, precision, weighted, rng)
-                stretch[label] = extra[label] if extra[label] else 1.0
+                now, times = stretch[label] if extra[label] else 0.0, breadth[library[label]]
+                own_share, own_added = in_library(share, added, times)
+                drawn = flip_standout(now, own_share, candidate, own_added, precision, weighted, rng)
+                stretch[label], extra[label] = drawn if drawn else 1.0, drawn * times**2
             precision += 1 / (candidate * stretch[label] + added * extra[label])
         effects[label] = effect = (weighted + rng.standard_normal() * math.sqrt(precision)) / precision
         for cell in range(label_start[label], label_start[label + 1]):

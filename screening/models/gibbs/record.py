@@ -68,7 +68,7 @@ def _realised_variances(wells: Wells, nodes: Nodes, state: State) -> np.ndarray:
         state.effect,
         state.preparation,
     )
-    censored, limit, y = wells.censored, wells.y, state.y
+    censored, limit, y, contrast = wells.censored, wells.y, state.y, wells.contrast
     has_runs = state.variance[RUN] > 0
     sums, squares, part = np.zeros(NOISE + 1), np.zeros(NOISE + 1), np.zeros(NOISE + 1)
     origin = node[well_nodes[0, 0]]
@@ -84,7 +84,7 @@ def _realised_variances(wells: Wells, nodes: Nodes, state: State) -> np.ndarray:
                 for slot in range(1, well_nodes.shape[1]):
                     if well_nodes[well, slot] != NONE:
                         position += node[well_nodes[well, slot]]
-                part[BATCH], part[RUN] = node[batch] - origin, node[run] - node[batch]
+                part[BATCH], part[RUN] = node[batch] - origin, node[run] - node[batch] + contrast[well]
                 part[POSITION], part[NOISE] = position, residual[well]
                 if censored[well]:
                     # Only the miss that was seen counts: an imputed one can be of any size.

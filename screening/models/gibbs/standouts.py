@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from screening.compiled import inlined, kernel
-from screening.models.gibbs.layout import CANDIDATE, CELL, STANDOUT, Wells
+from screening.models.gibbs.layout import CANDIDATE, CELL, LIBRARY, STANDOUT, Nodes, Wells
 from screening.models.gibbs.metropolis import accept, half_normal, propose, sum_of_logs
 from screening.models.gibbs.state import STANDOUT_SHARE, STANDOUT_VARIANCE, State
 from screening.models.priors import SPOILED_SHARE, SPOILED_VARIANCE, STANDOUT_SD, STANDOUT_SHARE_PRIOR
@@ -17,19 +17,33 @@ def normal_density(square: float, variance: float) -> float:
 
 
 @inlined
-def standout_density(square: float, variance: float) -> float:
-    """Student's t on 3 degrees of freedom, which needs no power function."""
-    return 2 / (math.pi * math.sqrt(3 * variance)) / (1 + square / (3 * variance)) ** 2
+def cauchy_density(square: float, variance: float) -> float:
+    return math.sqrt(variance) / (math.pi * (variance + square))
 
 
 @inlined
 def log_mixture(square: float, variance: float, share: float, added: float) -> float:
-    """The log density, up to a constant, of a normal core and a `share` of t's with `added` variance."""
+    """The log density, up to a constant, of a normal core and a `share` of Cauchy's with `added` variance."""
     if share == 0:
         return -0.5 * square / variance
     return math.log(
-        (1 - share) * normal_density(square, variance) + share * standout_density(square, variance + added)
+        (1 - share) * normal_density(square, variance) + share * cauchy_density(square, variance + added)
     )
+
+
+@inlined
+def in_library(share: float, added: float, breadth: float) -> tuple[float, float]:
+    """The share of standouts and their added variance, in a library of this breadth."""
+    return share * breadth / (1 - share + share * breadth), added * breadth**2
+
+
+@inlined
+def candidate_prior(
+    variance: float, share: float, added: float, breadth: float
+) -> tuple[float, float, float]:
+    """The last three arguments of `log_mixture` for a candidate."""
+    share, added = in_library(share, added, breadth)
+    return variance, share, added
 
 
 @inlined
@@ -39,22 +53,21 @@ def preparation_prior(variance: float, can_spoil: bool) -> tuple[float, float, f
 
 
 @kernel
-def update_standouts(candidates: int, state: State, tuning: float, rng: np.random.Generator) -> None:
-    effect, stretch, extra, step, core = (
-        state.effect,
-        state.stretch,
-        state.extra,
-        state.step,
-        state.variance[CANDIDATE],
-    )
-    share, added = state.tails[1], state.variance[STANDOUT]
+def update_standouts(
+    wells: Wells, nodes: Nodes, state: State, tuning: float, rng: np.random.Generator
+) -> None:
+    effect, stretch, extra, step = state.effect, state.stretch, state.extra, state.step
+    candidates, core = wells.candidates, state.variance[CANDIDATE]
     ordinary, reference, ratio = np.empty(candidates), np.empty(candidates), np.empty(candidates)
     for i in range(candidates):
         ordinary[i] = normal_density(effect[i] ** 2, core)
+    if state.variance[LIBRARY] > 0:
+        _update_breadths(wells, nodes, state, ordinary, rng)
+    share, added, breadth = state.tails[1], state.variance[STANDOUT], np.empty(candidates)
     for i in range(candidates):
-        reference[i] = 1 / (
-            (1 - share) * ordinary[i] + share * standout_density(effect[i] ** 2, core + added)
-        )
+        breadth[i] = state.breadth[wells.library[i]]
+    for i in range(candidates):
+        reference[i] = 1 / _density(effect[i] ** 2, ordinary[i], core, share, added, breadth[i])
 
     # Densities are taken over their starting values, so that their products cannot underflow.
     current = _log_prior(share, added)
@@ -63,16 +76,66 @@ def update_standouts(candidates: int, state: State, tuning: float, rng: np.rando
         new_share = share * change / (1 - share + share * change) if move == STANDOUT_SHARE else share
         new_added = added * change if move == STANDOUT_VARIANCE else added
         for i in range(candidates):
-            wide = standout_density(effect[i] ** 2, core + new_added)
-            ratio[i] = ((1 - new_share) * ordinary[i] + new_share * wide) * reference[i]
+            ratio[i] = (
+                _density(effect[i] ** 2, ordinary[i], core, new_share, new_added, breadth[i]) * reference[i]
+            )
         proposed = _log_prior(new_share, new_added) + sum_of_logs(ratio, candidates)
         if accept(proposed - current, step, move, tuning, rng):
             current, share, added = proposed, new_share, new_added
     state.tails[1], state.variance[STANDOUT] = share, added
 
     for i in range(candidates):
-        extra[i] = _draw_stretch(effect[i] ** 2, ordinary[i], share, core + added, rng)
-        stretch[i] = extra[i] if extra[i] else 1.0
+        own_share, own_added = in_library(share, added, breadth[i])
+        drawn = _draw_stretch(effect[i] ** 2, ordinary[i], own_share, core + own_added, rng)
+        stretch[i], extra[i] = drawn if drawn else 1.0, drawn * breadth[i] ** 2
+
+
+@kernel
+def _update_breadths(
+    wells: Wells, nodes: Nodes, state: State, ordinary: np.ndarray, rng: np.random.Generator
+) -> None:
+    """A Metropolis step for every library's breadth at once, then one for what they have in common."""
+    effect, breadth, library, term = state.effect, state.breadth, wells.library, nodes.term
+    share, core, added = state.tails[1], state.variance[CANDIDATE], state.variance[STANDOUT]
+    proposed, log_ratio, ratio = breadth.copy(), np.zeros(len(term)), np.ones(len(term))
+    for node in range(len(term)):
+        if term[node] == LIBRARY:
+            proposed[node] *= math.exp(propose(1.5 * rng.random(), rng))
+    for i in range(wells.candidates):
+        node, given = library[i], (effect[i] ** 2, ordinary[i], core, share, added)
+        ratio[node] *= _density(*given, proposed[node]) / _density(*given, breadth[node])
+        if not 1e-100 < ratio[node] < 1e100:
+            log_ratio[node], ratio[node] = log_ratio[node] + math.log(ratio[node]), 1.0
+
+    # The second step leaves every library as it is, so only the priors judge it.
+    change = math.exp(propose(rng.random(), rng))
+    new_share, new_added = in_library(share, added, change)
+    gain = _log_prior(new_share, new_added) - _log_prior(share, added)
+    for node in range(len(term)):
+        if term[node] == LIBRARY:
+            odds = ratio[node] * _half_cauchy(proposed[node]) / _half_cauchy(breadth[node])
+            if log_ratio[node] + math.log(odds) > -rng.standard_exponential():
+                breadth[node] = proposed[node]
+            gain += math.log(_half_cauchy(breadth[node] / change) / _half_cauchy(breadth[node]))
+    if gain > -rng.standard_exponential():
+        state.tails[1], state.variance[STANDOUT] = new_share, new_added
+        for node in range(len(term)):
+            breadth[node] /= change
+
+
+@inlined
+def _density(
+    square: float, ordinary: float, core: float, share: float, added: float, breadth: float
+) -> float:
+    """A candidate's prior density, given its density as an ordinary one."""
+    share, added = in_library(share, added, breadth)
+    return (1 - share) * ordinary + share * cauchy_density(square, core + added)
+
+
+@inlined
+def _half_cauchy(value: float) -> float:
+    """The density, up to a constant, of the log of a half-Cauchy value."""
+    return value / (1 + value**2)
 
 
 @kernel
@@ -108,7 +171,7 @@ def flip_standout(
 
     The data's likelihood of the effect u is exp(weighted u - precision u^2 / 2).
     """
-    wide = stretch if stretch else 1.5 / (rng.standard_exponential() + 0.5 * rng.standard_normal() ** 2)
+    wide = stretch if stretch else 1 / rng.standard_normal() ** 2
     near, far = 1 + core * precision, 1 + (core + added) * wide * precision
     gain = 0.5 * weighted * weighted / precision * (1 / near - 1 / far)
     odds = share / (1 - share) * math.sqrt(near / far) * math.exp(min(gain, 200.0))
@@ -121,11 +184,11 @@ def flip_standout(
 def _draw_stretch(
     square: float, ordinary: float, share: float, variance: float, rng: np.random.Generator
 ) -> float:
-    """Zero if a value is drawn as ordinary, given that density; or else the t's multiple of its variance."""
-    wide = share * standout_density(square, variance)
+    """Zero if a value is drawn as ordinary, given that density; or else its multiple of that variance."""
+    wide = share * cauchy_density(square, variance)
     if rng.random() * (wide + (1 - share) * ordinary) >= wide:
         return 0.0
-    return 0.5 * (3 + square / variance) / (rng.standard_exponential() + rng.standard_exponential())
+    return 0.5 * (1 + square / variance) / rng.standard_exponential()
 
 
 @inlined

@@ -15,7 +15,7 @@ NOISE_SCALE, NOISE_TAIL, STANDOUT_SHARE, STANDOUT_VARIANCE = range(NOISE_TRADE +
 class Prior(NamedTuple):
     r2_a: float
     r2_b: float
-    concentration: float
+    concentration: np.ndarray  # By term.
     least_noise_variance: float
     student: bool
 
@@ -28,6 +28,7 @@ class State(NamedTuple):
     effect: np.ndarray  # By label, around its library's mean.
     stretch: np.ndarray  # By label. Its prior variance is stretch * CANDIDATE + extra * STANDOUT.
     extra: np.ndarray
+    breadth: np.ndarray  # By library's node, then one for NONE.
     preparation: np.ndarray  # By cell.
     cell_stretch: np.ndarray  # By cell. Its prior variance is this times CELL.
     y: np.ndarray  # By well, with censored readings filled in.
@@ -62,6 +63,7 @@ def starting_state(
         effect=(wells.level - wells.origin)[wells.label_start[:-1]],
         stretch=np.ones(len(wells.hub)),
         extra=np.zeros(len(wells.hub)),
+        breadth=np.ones(len(nodes.parent) + 1),
         preparation=np.zeros(len(wells.cell_start) - 1),
         cell_stretch=np.ones(len(wells.cell_start) - 1),
         y=wells.y.copy(),

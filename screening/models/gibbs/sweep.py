@@ -8,17 +8,19 @@ import numpy as np
 
 from screening.compiled import entry_point
 from screening.models.draws import Draws
+from screening.models.gibbs.censoring import impute_censored
+from screening.models.gibbs.crowds import Crowds, shift_crowds
 from screening.models.gibbs.hops import hop_between_modes
 from screening.models.gibbs.layout import Nodes, Outputs, Wells
 from screening.models.gibbs.levels import move_followers
-from screening.models.gibbs.links import Links, shift_links
+from screening.models.gibbs.links import Links, shift_bridges, shift_links
 from screening.models.gibbs.metropolis import FULL_TUNING
 from screening.models.gibbs.own_effects import update_own_effects
 from screening.models.gibbs.record import record
 from screening.models.gibbs.shared_effects import update_shared_effects
 from screening.models.gibbs.standouts import update_spoiled_preparations, update_standouts
 from screening.models.gibbs.state import Prior, State
-from screening.models.gibbs.tails import impute_censored, update_noise_tails
+from screening.models.gibbs.tails import update_noise_tails
 
 
 def _compile(source_digest: str) -> Callable[..., str]:
@@ -29,6 +31,7 @@ def _compile(source_digest: str) -> Callable[..., str]:
         nodes: Nodes,
         outputs: Outputs,
         links: Links,
+        crowds: Crowds,
         prior: Prior,
         state: State,
         draws: Draws,
@@ -44,10 +47,13 @@ def _compile(source_digest: str) -> Callable[..., str]:
             update_shared_effects(wells, nodes, prior, state, tuning, rng)
             update_own_effects(wells, prior, state, tuning, rng)
             hop_between_modes(wells, state, rng)
+            if prior.student:
+                shift_crowds(crowds, wells, prior, state, rng)
             move_followers(wells, state, rng)
             if prior.student:
                 update_noise_tails(wells, prior, state, tuning, rng)
-                update_standouts(wells.candidates, state, tuning, rng)
+                shift_bridges(wells, state, rng)
+                update_standouts(wells, nodes, state, tuning, rng)
                 shift_links(links, nodes, state, rng)
                 update_spoiled_preparations(wells, state, rng)
             impute_censored(wells, state, rng)

@@ -1,10 +1,10 @@
-"""Step 4: the scale and tail of the noise, then fresh mixing weights and censored readings."""
+"""Step 4: the scale and tail of the noise, then fresh mixing weights."""
 
 import math
 
 import numpy as np
 
-from screening.compiled import inlined, kernel
+from screening.compiled import kernel
 from screening.models.gibbs.layout import NOISE, Wells
 from screening.models.gibbs.metropolis import accept, log_prior, propose, sum_of_logs
 from screening.models.gibbs.state import NOISE_SCALE, NOISE_TAIL, Prior, State
@@ -70,29 +70,3 @@ def _draw_weights(squares: np.ndarray, variance: float, tail: float, rng: np.ran
             if uniform < 1 - 0.0331 * normal**4 or math.log(uniform) < log_ratio + mode * math.log(cube):
                 break
         squares[i] = 2 * mode * cube / (tail + squares[i] / variance)
-
-
-@kernel
-def impute_censored(wells: Wells, state: State, rng: np.random.Generator) -> None:
-    censored, limit, y, residual, weight = wells.censored, wells.y, state.y, state.residual, state.weight
-    for well in range(len(y)):
-        side = censored[well]
-        if side:
-            expected, spread = y[well] - residual[well], math.sqrt(state.variance[NOISE] / weight[well])
-            residual[well] = side * spread * _normal_above(side * (limit[well] - expected) / spread, rng)
-            y[well] = expected + residual[well]
-
-
-@inlined
-def _normal_above(bound: float, rng: np.random.Generator) -> float:
-    """A standard normal draw beyond `bound`; in the tail, by Robert's exponential rejection."""
-    rate = 0.5 * (bound + math.sqrt(bound * bound + 4))
-    while True:
-        if bound < 0:
-            value = rng.standard_normal()
-            if value > bound:
-                return value
-        else:
-            value = bound + rng.standard_exponential() / rate
-            if not 0.5 * (value - rate) ** 2 > rng.standard_exponential():
-                return value

@@ -75,18 +75,20 @@ def _model(analysis: Analysis) -> list[str]:
     varies = [cause for cause, sizes in noise.items() if sizes is not None]
     mixed = f"candidate{when('candidate:batch' in screen.design.terms, ' and candidate by batch')}"
     apart = len(screen.unlinked_batches)
+    but = when(settings.share_prior < 1, " (1 for the candidate term)")
     return [
         f"We fitted a Bayesian hierarchical model with {named}.",
         md(
             "Variances had an R2D2 prior [@zhang2022; @aguilar2023] on the standardised readout, with "
             "Beta({}, {}) on R²{}.",
             *(f"{shape:g}" for shape in settings.r2_prior),
-            when(terms[1:], f" and Dirichlet({settings.share_prior:g}) on the terms’ shares"),
+            when(terms[1:], f" and Dirichlet({settings.share_prior:g}) on the terms’ shares{but}"),
         ),
-        f"Noise was Student-t, and {mixed} effects followed a mixture of a normal and a Student-t."
+        f"Noise was Student-t, and {mixed} effects followed a mixture of a normal and a Cauchy."
         if settings.tails == "student"
         else "Noise and candidate effects were normal.",
         when(varies, f"The size of the noise varied with {' and '.join(varies)}, as the replicates showed."),
+        when(result.contrast is not None, "Each run had its own slope on the level of the reading."),
         when(
             apart,
             f"No shared candidate or control linked {count(apart, 'batch')} to the rest, so comparisons with "

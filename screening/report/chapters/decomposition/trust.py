@@ -6,7 +6,7 @@ from matplotlib.ticker import FuncFormatter
 from screening.analysis.decomposition import predictive
 from screening.analysis.pipeline import Analysis
 from screening.checks.model import slow_shares
-from screening.checks.wording import batch_name, count, listed, size
+from screening.checks.wording import batch_name, count, listed, run_name, size
 from screening.report.chapters.decomposition.shares import fitted
 from screening.report.page import words
 from screening.report.page.cells import Parts
@@ -25,8 +25,8 @@ def standouts(analysis: Analysis) -> str:
     if not result.tails:
         return f"Here the tails are set to normal, so all candidates share one spread, of about {ordinary}."
     return (
-        f"Here ordinary candidates have a spread of about {ordinary}. The fit puts the share of "
-        "standouts near "
+        f"Here ordinary candidates have a spread of about {ordinary}. In a typical library, the fit puts "
+        "the share of standouts near "
         f"{words.share(result.tails['standout_share'])} and their extra spread near "
         f"{size(screen, result.tails['standout_scale'])}. Both are loosely known unless there are clear hits."
     )
@@ -58,6 +58,20 @@ def noise(analysis: Analysis) -> str:
     elif len(screen.batches) > 1:
         said.append("Beyond that, the model gives every batch the same noise.")
     return sentences(*said)
+
+
+def contrast(analysis: Analysis) -> str:
+    widths, screen = fitted(analysis).contrast, analysis.screen
+    if analysis.settings.noise == "constant":
+        return "Here the settings give every run the same contrast."
+    if widths is None:
+        return "Here nothing shows that runs differ in contrast, so the model treats them alike."
+    flattest, steepest = int(widths.argmin()), int(widths.argmax())
+    return (
+        f"Here runs differ in contrast. Differences between candidates are {widths[flattest]:.2f} times "
+        f"their batch’s average in {run_name(screen, flattest)}, and {widths[steepest]:.2f} times in "
+        f"{run_name(screen, steepest)}."
+    )
 
 
 def convergence(analysis: Analysis) -> Parts:
