@@ -34,7 +34,7 @@ def convergence(fit: "Fit") -> Check:
         return Check(
             name, "pass", f"The sampler's chains agree: {figures}.{slow_shares(table)}", evidence=table
         )
-    unsettled = table.loc[~table["passed"], "quantity"].tolist()
+    unsettled = _named(table[~table["passed"]])
     which = f" for {listed(unsettled)}" if unsettled else ""
     remedy = "Fit again with another seed, and trust what stays the same. Mend any failed check first."
     grave = table["rhat"].max() > 1.05 or table["ess"].min() < 100
@@ -43,9 +43,13 @@ def convergence(fit: "Fit") -> Check:
 
 def slow_shares(table: pd.DataFrame) -> str:
     """A sentence, with a space before it, on shares that pass only because all their draws are alike."""
-    slow = table.loc[table["passed"] & ~mixed(table), "quantity"].tolist()
+    slow = _named(table[table["passed"] & ~mixed(table)])
     harmless = "but all the draws lie within one percentage point, so that does no harm"
     return f" Mixing is slow for the share of {listed(slow)}, {harmless}." if slow else ""
+
+
+def _named(rows: pd.DataFrame) -> list[str]:
+    return rows["quantity"].replace("candidate:batch", "preparation").tolist()
 
 
 def biology(fit: "Fit") -> Check:
