@@ -48,7 +48,8 @@ def retest_returns(analysis: Analysis) -> pd.DataFrame:
             plan(analysis.fit, wells) for wells in sizes if wells > 2 * len(analysis.screen.controls) + 16
         ]
         rows = [
-            (0, 0.0, plans[0].found_now),
+            # The summary quotes this plan, and each plan's own figure carries its own Monte Carlo error.
+            (0, 0.0, (retest_plan(analysis) or plans[0]).found_now),
             *((one.wells, one.improvement, one.found_after) for one in plans),
         ]
         return pd.DataFrame(rows, columns=["wells", "improvement", "found"]).drop_duplicates("wells")

@@ -53,6 +53,8 @@ class Analysis:
 
     @cached_property
     def screen(self) -> Screen:
+        """The wells, as `read` gives them."""
+
         def compute() -> Screen:
             screen = read(self.settings) if self._frame is None else read(self._frame, **dict(self.settings))
             if self._data_digest() != self._data:
@@ -68,6 +70,8 @@ class Analysis:
 
     @cached_property
     def fit(self) -> "Fit":
+        """The screen model, as `fit` gives it."""
+
         def compute() -> "Fit":
             from screening.models.fitting import fit
 
@@ -77,6 +81,8 @@ class Analysis:
 
     @cached_property
     def ranking(self) -> "Ranking":
+        """The candidates in order, as `rank` gives them."""
+
         def compute() -> "Ranking":
             from screening.ranking.rank import rank
 
@@ -88,6 +94,8 @@ class Analysis:
 
     @cached_property
     def checks(self) -> "Checks":
+        """Every check, with the model's where there is a fit."""
+
         def compute() -> "Checks":
             from screening.checks.run import check
 

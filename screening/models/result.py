@@ -77,6 +77,7 @@ class Fit:
 
     @property
     def converged(self) -> bool:
+        """Whether every row of `convergence` passed."""
         return bool(self.convergence["passed"].all())
 
     def variance_table(self, interval: float | None = None) -> pd.DataFrame:

@@ -40,7 +40,8 @@ PICKED, ONE_WELL, DISAGREE, UNLINKED, CLOSE, NO_ROOM, UNLIKELY, OUTRANKED, UNREP
 def pick(fit: Fit | Screen, **settings: Any) -> Picks:
     """Decide which candidates advance, which need a retest, and which to drop.
 
-        p_false = p_tie + (1 - p_tie) P(gain <= margin)        expected false picks = sum of p_false
+        p_false = p_tie + (1 - p_tie) P(gain <= margin)
+        expected false picks = sum of p_false
 
     A pick is false if it does not beat the reference (the control, or else the median candidate) by the
     margin. Under `false_picks` the surest candidates advance while their mean `p_false` stays within it.

@@ -45,7 +45,7 @@ def plan(
         fit: From `fit`. For a screen without replication give the screen: half of the spread among its
             readings is then taken for noise.
         wells: All the wells of the second round, with its controls, bridges and blanks. By default
-            `usual_wells`.
+            four for each final pick and each control, in whole plates of 96.
         batches: Separate preparations. By default the best of one to three.
         plate: Wells on a plate. By default the screen's own, or 96.
         **settings: `budget`, `top`, `margin`, `better` or `seed`, in place of the screen's own.

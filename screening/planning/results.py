@@ -43,14 +43,17 @@ class Picks:
 
     @property
     def advance(self) -> list[str]:
+        """The names of those that go on."""
         return self._named("advance")
 
     @property
     def retest(self) -> list[str]:
+        """The names of those to measure again."""
         return self._named("retest")
 
     @property
     def drop(self) -> list[str]:
+        """The names of the rest."""
         return self._named("drop")
 
     @property
@@ -60,6 +63,7 @@ class Picks:
 
     @property
     def expected_false_share(self) -> float:
+        """`expected_false` over the number that advance."""
         return self.expected_false / max(len(self.advance), 1)
 
     def plot(self) -> "Figure":

@@ -44,6 +44,7 @@ class Ranking:
 
     @property
     def leaders(self) -> list[str]:
+        """The names of the first `top` candidates."""
         return self._table["candidate"].head(self.settings.top).tolist()
 
     def matrix(

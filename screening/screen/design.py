@@ -115,7 +115,8 @@ def _main_group(index: Indices, component: np.ndarray) -> np.ndarray:
 def _position(index: Indices, setting: str) -> tuple[bool, str]:
     """Whether to fit row, column and edge effects, and what a reader should know about that."""
     if (index.row < 0).any():
-        return False, "Not every reading has a well, so any effect of position is left in the other terms."
+        lacking = "The readings have" if (index.row < 0).all() else "Some readings have"
+        return False, f"{lacking} no well positions, so any effect of position is left in the other terms."
     if setting == "off":
         return False, "The position setting is off, so any effect of position is left in the other terms."
     ranked = index.label < index.n_candidates

@@ -50,6 +50,7 @@ class Screen:
 
     @classmethod
     def from_readings(cls, readings: Readings, settings: Settings, scale: Scale | None = None) -> Self:
+        """The screen of a reader's result. `read` calls this."""
         wells = readings.wells
         controls = tuple(dict.fromkeys(settings.control))
         names = wells["candidate"].unique().tolist()
@@ -112,6 +113,7 @@ class Screen:
 
     @cached_property
     def design(self) -> Design:
+        """Which batches are linked, and which terms of the model the layout supports."""
         return describe_design(self.index, self.settings.position)
 
     @property

@@ -37,7 +37,9 @@ def shrink_screen(
 ) -> Shrinkage:
     """Shrink each candidate towards its library, by its own error alone.
 
-        estimate - shared error - library = u + own_se * t(df),    u ~ prior,    effect = library + u
+        estimate - shared error - library = u + own_se * t(df)
+        u ~ prior
+        effect = library + u
 
     The doubt left in the shared error is then added back to every interval and probability. The result's
     `estimate` and `se` are the raw contrasts. Its interval and margin are the screen's settings. A bound
@@ -49,7 +51,7 @@ def shrink_screen(
             since candidates need not be centred on the control. A fixed prior keeps its own.
 
     Raises:
-        ScreenError: For the reason that `why_not_shrunk` gives.
+        ScreenError: Nothing was measured twice, the candidates are too few, or the libraries too many.
 
     Example:
         >>> import screening as sc

@@ -36,7 +36,9 @@ def shrink(
 ) -> Shrinkage:
     """Learn from all the rows how effects vary, and update that with each row's own evidence.
 
-        estimate_j = effect_j + se_j * t(df_j),    effect_j = centre + se_j ** se_power * u_j,    u_j ~ prior
+        estimate_j = effect_j + se_j * t(df_j)
+        effect_j = centre + se_j ** se_power * u_j
+        u_j ~ prior
 
     A standard error of zero keeps its estimate, an infinite one gets the prior, and a missing value gives
     NaN. None of these rows takes part in the fit.
