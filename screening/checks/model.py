@@ -63,7 +63,7 @@ def biology(fit: "Fit") -> Check:
         f"The candidates account for {whole['mean']:.0%} of the variance ({whole['lower']:.0%} to "
         f"{whole['upper']:.0%}), and for {corrected['mean']:.0%} of what the model's corrections leave."
     )
-    if corrected["upper"] >= LITTLE_BIOLOGY:
+    if corrected["mean"] >= LITTLE_BIOLOGY:
         return Check(name, "pass", finding, evidence=fit.variance_table())
     remedy = "The readings are mostly noise. Improve the assay or add replicates before choosing."
     return Check(

@@ -39,6 +39,11 @@ def test_pure_noise_has_no_biology():
     )
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_small_screen_of_pure_noise_does_not_pass(seed):
+    assert checked(sc.simulate(candidate_sd=0, seed=seed).screen)["Share of biology"].verdict == "warn"
+
+
 def test_the_spoiled_wells_head_those_set_aside():
     simulation = sc.simulate(replicates=4, bad_wells=0.03)
     found = checked(simulation.screen)["Wells the model set aside"]
