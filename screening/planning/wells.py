@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from screening.models.priors import concentrations
 from screening.models.result import Fit
 from screening.screen.indices import group_mean
 
@@ -12,6 +13,8 @@ from screening.screen.indices import group_mean
 LEAST_DF = 4.0
 # A well counts as this many standard deviations from its candidate at most.
 REACH = 3.0
+# Keeps a few draws in which candidates barely differ from taking all the weight.
+LEAST_PART = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +39,18 @@ class Scatter:
             typical = typical * np.sqrt(df / (df - 2))
         level = group_mean(fit.noise.level, fit.screen.index.cell_label)
         return cls(typical, source_scale(fit, "candidate:batch"), fit.noise.relative(level))
+
+    @classmethod
+    def doubting(cls, fit: Fit) -> Self:
+        """As if the prior had not favoured candidates over preparations, by resampling the draws.
+
+        To ask whether candidates differ at all, their errors must not assume that they do.
+        """
+        scatter, own = cls.of(fit), source_scale(fit, "candidate") ** 2
+        favour = np.ptp(concentrations(("candidate", "candidate:batch"), fit.screen.settings.share_prior))
+        weight = np.cumsum((own / (own + scatter.preparation**2)).clip(min=LEAST_PART) ** -favour)
+        kept = np.searchsorted(weight, (np.arange(len(own)) + 0.5) / len(own) * weight[-1])
+        return cls(scatter.typical[kept], scatter.preparation[kept], scatter.relative)
 
     @property
     def well_sd(self) -> np.ndarray:
@@ -78,7 +93,7 @@ class OwnWells:
     @classmethod
     def of(cls, fit: Fit, gain: np.ndarray, sign: int) -> Self:
         """`gain` is each candidate's posterior mean effect times `sign`."""
-        index, scatter = fit.screen.index, Scatter.of(fit)
+        index, scatter = fit.screen.index, Scatter.doubting(fit)
         ranked = index.label < index.n_candidates
         label, cell = index.label[ranked], index.cell[ranked]
         reading = sign * (fit.screen.y - _surroundings(fit))[ranked]

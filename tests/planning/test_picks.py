@@ -9,6 +9,7 @@ import screening as sc
 from screening.analysis.results import candidate_table
 from screening.planning.picks import DISAGREE, ONE_WELL, UNLINKED, within_share
 from screening.planning.ties import tie_probability
+from screening.planning.wells import Scatter
 
 
 def scaled(screen, rows, factor):
@@ -127,3 +128,13 @@ def test_decisions_reach_the_table_without_a_second_fit(noisy, monkeypatch):
     rows = candidate_table(sc.analyze(table, control="Control", budget=3, margin=0.1, false_picks=0.2))
     assert rows["decision"].tolist()[:3] == ["advance"] * 3 and (rows["decision"] == "advance").sum() == 3
     assert (rows["decision_input"] == "mine " + rows["candidate"]).all()
+
+
+def test_ties_are_judged_as_if_the_prior_favoured_neither(monkeypatch):
+    screen = sc.simulate(candidate_sd=0, preparation_sd=0.05, seed=2).screen
+    fit = sc.fit(screen)
+    monkeypatch.setattr(
+        "screening.models.gibbs.engine.concentrations", lambda terms, c: np.full(len(terms), c)
+    )
+    even = Scatter.of(sc.fit(screen)).preparation_sd
+    assert abs(Scatter.doubting(fit).preparation_sd - even) < 0.5 * (even - Scatter.of(fit).preparation_sd)
