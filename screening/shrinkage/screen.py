@@ -57,7 +57,7 @@ def shrink_screen(
         >>> import screening as sc
         >>> simulated = sc.simulate(noise_sd=0.3, seed=1)
         >>> result = shrink_screen(simulated.screen)
-        >>> bool(np.std(result.mean - simulated.truth) < np.std(result.estimate - simulated.truth))
+        >>> bool((result.mean - simulated.truth).std() < (result.estimate - simulated.truth).std())
         True
     """
     raw = source if isinstance(source, Contrasts) else contrasts(source)
