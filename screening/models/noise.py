@@ -23,7 +23,9 @@ KNOT_QUANTILES = (0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98)
 BOUNDS = (0.2, 20.0)
 TAILS = 4.0  # Degrees of freedom of the t that keeps bad wells from steering the fit.
 MOST_DF = 8.0  # No single much-repeated control may outvote the candidates.
-EVIDENCE = 9.0  # The chi-squared gain, three standard errors, that f or g must earn.
+SUSPECT = 4.0  # A well this many standard deviations from its repeats may be a bad one.
+EVIDENCE = 9.0  # The chi-squared gain, three standard errors, that g or a bend in f must earn.
+SLOPE_EVIDENCE = 4.0  # A straight f is common, and a chance one does little harm.
 FOLLOWER_WELLS = 6
 FOLLOWER_CHANGE = 0.25  # How far shrinkage must be able to move log noise for the level to be sampled.
 
@@ -121,17 +123,34 @@ def profile_noise(y: np.ndarray, observed: np.ndarray, index: Indices, *, consta
     """
     # A cell's own repeats show noise best. With few of those, a label's wells across batches must do.
     group = index.cell if 4 * (len(y) - index.n_cells) >= len(y) - index.n_labels else index.label
-    residual, df, run = _scatter(y, observed, group, index.run)
-    level = _guarded_level(y - run, group, index.batch)
-    cell_level = group_mean(level, index.cell)
+    profile = _profile(y, observed, group, index, None, constant=constant)
+    if profile.follows_level or profile.follows_batch:
+        # Only now can a noisy well be told from a bad one, and be kept from blurring its run's level.
+        return _profile(y, observed, group, index, profile, constant=False)
+    return profile
+
+
+def _profile(
+    y: np.ndarray,
+    observed: np.ndarray,
+    group: np.ndarray,
+    index: Indices,
+    rough: NoiseProfile | None,
+    *,
+    constant: bool,
+) -> NoiseProfile:
+    relative = rough.relative(rough.level, index.cell_batch)[index.cell] if rough else np.ones(len(y))
+    residual, df, run = _scatter(y, observed, group, index.run, relative)
     used = df > 0
     if not (np.abs(residual[used]) > 1e-7 * _usual_size(y - np.median(y))).any():
         raise ScreenError(
             "Repeated wells do not differ, so the noise cannot be measured. Give each well's own reading, "
             "not a copy or a mean, and check that no row or file appears twice."
         )
+    typical = float(max(1.48 * np.median(np.abs(residual[used])), 0.25 * _usual_size(residual[used])))
+    level = _level(y - run, group, index.batch, ~observed | (np.abs(residual) > SUSPECT * typical * relative))
+    cell_level = group_mean(level, index.cell)
     residual, df, level, batch, group = (part[used] for part in (residual, df, level, index.batch, group))
-    typical = float(max(1.48 * np.median(np.abs(residual)), 0.25 * _usual_size(residual)))
     knots = np.quantile(level, KNOT_QUANTILES)
     curve, offsets = np.zeros(len(knots)), np.zeros(index.n_batches)
     if not constant and knots[0] < knots[-1]:
@@ -140,18 +159,19 @@ def profile_noise(y: np.ndarray, observed: np.ndarray, index: Indices, *, consta
 
 
 def _scatter(
-    y: np.ndarray, observed: np.ndarray, group: np.ndarray, run: np.ndarray
+    y: np.ndarray, observed: np.ndarray, group: np.ndarray, run: np.ndarray, relative: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Residuals of group + run on a common scale, each well's degrees of freedom, and each well's run."""
     count = np.bincount(group, observed)[group]
     repeated = observed & (count > 1)
-    in_run = np.maximum(np.bincount(run, repeated), 1)
+    in_run = np.maximum(np.bincount(run, repeated / relative**2), 1)
     offset = group_median(y, run)[run]
     for _ in range(8):
         centre = np.bincount(group, (y - offset) * observed)[group] / np.maximum(count, 1)
         residual = (y - offset - centre) * repeated
-        reach = 3 * _usual_size(residual[repeated])
-        offset = offset + (np.bincount(run, np.clip(residual, -reach, reach)) / in_run)[run]
+        standard = residual / relative
+        reach = 3 * _usual_size(standard[repeated])
+        offset = offset + (np.bincount(run, np.clip(standard, -reach, reach) / relative) / in_run)[run]
     spare = np.maximum(count - 1, 1)
     df = repeated * np.minimum(spare, MOST_DF) / np.maximum(count, 1)
     return residual * np.sqrt(count / spare), df, offset
@@ -163,11 +183,16 @@ def _usual_size(values: np.ndarray) -> float:
     return float(np.minimum(sizes, np.quantile(sizes[sizes > 0], 0.8)).mean()) if sizes.any() else 0.0
 
 
-def _guarded_level(y: np.ndarray, group: np.ndarray, batch: np.ndarray) -> np.ndarray:
-    """Each well's group median, above its batch's. The batch breaks ties, so a bad well of two loses."""
-    centred = y - group_median(y, batch)[batch]
-    even = np.flatnonzero(np.bincount(group) % 2 == 0)
-    return group_median(np.r_[centred, np.zeros(len(even))], np.r_[group, even])[group]
+def _level(y: np.ndarray, group: np.ndarray, batch: np.ndarray, suspect: np.ndarray) -> np.ndarray:
+    """Each well's group median, above its batch's. The batch breaks ties, so a bad well of two loses.
+
+    A pair with no suspect well keeps its mean. Breaking its tie would move every scattered pair towards
+    the middle, and hide that the ends are noisy.
+    """
+    centred, size = y - group_median(y, batch)[batch], np.bincount(group)
+    sound_pair = (size == 2) & (np.bincount(group, suspect) == 0)
+    tied = np.flatnonzero((size % 2 == 0) & ~sound_pair)
+    return group_median(np.r_[centred, np.zeros(len(tied))], np.r_[group, tied])[group]
 
 
 def _score(
@@ -197,10 +222,21 @@ def _score(
         mean += step
         working = fitted + score / information - step
         target = np.linalg.solve(root, basis.T @ (information * (working - offsets[batch])))
-        curve, misfit = nnls(root.T, target)
-        curve *= (target @ target - misfit**2) / dispersion > EVIDENCE
+        curve = _earned_curve(root.T / np.sqrt(dispersion), target / np.sqrt(dispersion))
         offsets = pooled_offsets(working - basis @ curve, information / dispersion, batch, batches)
     return (_convex_basis(knots, knots) - centre) @ curve, offsets
+
+
+def _earned_curve(design: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """The coefficients of `_convex_basis`: a bent curve, a straight line or nothing, as the evidence allows.
+
+    Bends go one way only, so chance bends would make both ends noisier than they are.
+    """
+    (bent, bent_misfit), (line, line_misfit) = nnls(design, target), nnls(design[:, :2], target)
+    if line_misfit**2 - bent_misfit**2 > EVIDENCE:
+        return bent
+    gain = target @ target - line_misfit**2
+    return np.r_[line * (1 - 1 / gain if gain > SLOPE_EVIDENCE else 0), np.zeros(len(bent) - 2)]
 
 
 def _convex_basis(level: np.ndarray, knots: np.ndarray) -> np.ndarray:

@@ -79,12 +79,17 @@ class Problem:
 
 
 def _profile(y: np.ndarray, observed: np.ndarray, index: Indices, *, constant: bool) -> NoiseProfile:
-    """The runs' contrasts, and the noise that is left without them."""
-    noise = profile_noise(y, observed, index, constant=constant)
-    if constant or not (contrast := run_contrasts(y, observed, index, noise)).any():
-        return noise
-    even = y - replace(noise, contrast=contrast).contrast_at(noise.level[index.cell], index.run)
-    return replace(profile_noise(even, observed, index, constant=False), contrast=contrast)
+    """The runs' contrasts, and the noise that is left without them.
+
+    A contrast passes for noise at both ends of the curve, which in turn hides it. So the two take turns.
+    """
+    noise = profile_noise(y, observed, index, constant=True)
+    for turn in range(0 if constant else 2):
+        contrast = run_contrasts(y, observed, index, noise)
+        if turn == 0 or not np.array_equal(contrast, noise.contrast):
+            even = y - replace(noise, contrast=contrast).contrast_at(noise.level[index.cell], index.run)
+            noise = replace(profile_noise(even, observed, index, constant=False), contrast=contrast)
+    return noise
 
 
 def _require_a_model(screen: Screen) -> None:

@@ -23,6 +23,14 @@ def test_a_flat_run_is_measured_and_is_not_noise():
     assert abs(flat["residual"].corr(flat["fitted"])) < 0.25
 
 
+@pytest.mark.parametrize(("candidates", "least"), [(94, 0.6), (600, 0.85)])
+def test_the_noise_curve_does_not_hide_a_flat_run(candidates, least):
+    simulations = [sc.simulate(candidates, replicates=3, missing=0.1, seed=seed) for seed in range(12)]
+    found = np.array([Problem.of(with_first_run(one, 0.4)).noise.contrast[0] for one in simulations])
+    assert (found < 0).all()
+    assert least < found.mean() / (0.6 / (2.6 / 3) - 1) < 1.05
+
+
 def test_a_saved_fit_keeps_its_contrasts(tmp_path):
     fit = sc.fit(with_first_run(sc.simulate(replicates=3, seed=1), flatter=0.5))
     sc.save_fit(fit, tmp_path / "fit.nc")
