@@ -83,13 +83,17 @@ def _profile(y: np.ndarray, observed: np.ndarray, index: Indices, *, constant: b
 
     A contrast passes for noise at both ends of the curve, which in turn hides it. So the two take turns.
     """
-    noise = profile_noise(y, observed, index, constant=True)
-    for turn in range(0 if constant else 2):
-        contrast = run_contrasts(y, observed, index, noise)
-        if turn == 0 or not np.array_equal(contrast, noise.contrast):
-            even = y - replace(noise, contrast=contrast).contrast_at(noise.level[index.cell], index.run)
-            noise = replace(profile_noise(even, observed, index, constant=False), contrast=contrast)
-    return noise
+
+    def without(contrast: np.ndarray, noise: NoiseProfile) -> NoiseProfile:
+        even = y - replace(noise, contrast=contrast).contrast_at(noise.level[index.cell], index.run)
+        return replace(profile_noise(even, observed, index, constant=False), contrast=contrast)
+
+    flat = profile_noise(y, observed, index, constant=True)
+    if constant:
+        return flat
+    noise = without(run_contrasts(y, observed, index, flat), flat)
+    contrast = run_contrasts(y, observed, index, noise)
+    return noise if np.array_equal(contrast, noise.contrast) else without(contrast, noise)
 
 
 def _require_a_model(screen: Screen) -> None:
