@@ -24,6 +24,7 @@ class Draws(NamedTuple):
         variance: (sources,). The variance parameter of each term, then sigma squared.
         shares: (sources,). Each source's realised share of the variance among the candidates' wells.
         tails: (3,). The noise's degrees of freedom, the share of standouts, and their extra variance.
+        coupling: (). The power of its noise by which a bridge's preparations vary.
     """
 
     effect: np.ndarray
@@ -34,6 +35,7 @@ class Draws(NamedTuple):
     variance: np.ndarray
     shares: np.ndarray
     tails: np.ndarray
+    coupling: np.ndarray
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from screening.models.convergence import diagnose
 from screening.models.draws import Draws, Engine, Schedule
 from screening.models.problem import Problem
 from screening.models.result import Fit
+from screening.screen.indices import group_median
 from screening.screen.screen import Screen
 
 
@@ -61,13 +62,15 @@ def _labelled(screen: Screen, problem: Problem, draws: Draws) -> xr.Dataset:
     for values in (draws.effect, draws.control, draws.run, draws.position, draws.preparation):
         values *= problem.spread
     by_draw = ("chain", "draw")
+    index = screen.index
+    pivot, width = group_median(screen.y, index.run), problem.noise.width[index.run_batch]
     chains, kept = draws.shares.shape[:2]
     variables: dict[str, Any] = {
         "effect": ((*by_draw, "candidate"), draws.effect),
         "control_effect": ((*by_draw, "control"), draws.control),
         "shares": ((*by_draw, "source"), draws.shares),
         "scale": ((*by_draw, "source"), np.sqrt(draws.variance) * problem.spread),
-        "baseline": ((*by_draw, "run"), draws.run + problem.centre),
+        "baseline": ((*by_draw, "run"), pivot + (draws.run + problem.centre - pivot) * width),
     }
     coords = {
         "chain": np.arange(chains),
@@ -80,8 +83,10 @@ def _labelled(screen: Screen, problem: Problem, draws: Draws) -> xr.Dataset:
         variables["noise_df"] = (by_draw, draws.tails[..., 0])
         variables["standout_share"] = (by_draw, draws.tails[..., 1])
         variables["standout_scale"] = (by_draw, np.sqrt(draws.tails[..., 2]) * problem.spread)
+    if problem.coupled:
+        variables["coupling"] = (by_draw, draws.coupling)
     if "position" in problem.terms:
-        rows = screen.index.row.max() + 1
+        rows = index.row.max() + 1
         variables["row_effect"] = ((*by_draw, "row"), draws.position[..., :rows])
         variables["column_effect"] = ((*by_draw, "column"), draws.position[..., rows:-1])
         variables["edge_effect"] = (by_draw, draws.position[..., -1])

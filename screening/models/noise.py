@@ -4,14 +4,10 @@
 
 f and g come from the scatter of replicates before the screen model is fitted, much as voom's weights do.
 f is convex, as a noise floor and counting noise both are. Each is zero unless the replicates demand it.
-
-For most cells the level is read off the data. That would be wrong for a candidate far out on the curve with
-few wells: were it ordinary, its noise would be ordinary too, so it must not be dismissed as noisy. These
-*followers* take f at their level as it is sampled.
+The level is read off the data, except for `followers`.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import nnls
@@ -26,8 +22,6 @@ MOST_DF = 8.0  # No single much-repeated control may outvote the candidates.
 SUSPECT = 4.0  # A well this many standard deviations from its repeats may be a bad one.
 EVIDENCE = 9.0  # The chi-squared gain, three standard errors, that g or a bend in f must earn.
 SLOPE_EVIDENCE = 4.0  # A straight f is common, and a chance one does little harm.
-FOLLOWER_WELLS = 6
-FOLLOWER_CHANGE = 0.25  # How far shrinkage must be able to move log noise for the level to be sampled.
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +32,9 @@ class NoiseProfile:
         typical: A rough, robust standard deviation of repeated wells, on the analysis scale.
         level: Shape (cells,). Each cell's reading minus its batch's median, guarded against one bad well.
         knots, curve: The log of relative noise at some levels. It is linear between them and flat outside.
-        batch: Shape (batches,). What each batch adds to that log.
+        batch: Shape (batches,). What each batch adds to that log, as it was read.
         contrast: Shape (runs,). How much wider each run spreads the levels than its batch does.
+        width: Shape (batches,). See `widths`. Levels and `relative` are those of readings evened by it.
     """
 
     typical: float
@@ -48,11 +43,29 @@ class NoiseProfile:
     curve: np.ndarray
     batch: np.ndarray
     contrast: np.ndarray
+    width: np.ndarray
+
+    @property
+    def evened_batch(self) -> np.ndarray:
+        """`batch` once the widths are even: to stretch a batch is to stretch its noise."""
+        return self.batch - np.log(self.width)
 
     def relative(self, level: np.ndarray, batch: np.ndarray | None = None) -> np.ndarray:
         """Relative noise at these levels, in these batches or else in a typical one."""
-        offset = 0.0 if batch is None else self.batch[batch]
+        offset = 0.0 if batch is None else self.evened_batch[batch]
         return np.clip(np.exp(np.interp(level, self.knots, self.curve) + offset), *BOUNDS)
+
+    def noisiness(self, index: Indices) -> np.ndarray:
+        """Shape (cells,). The log of a bridge's noise over that of the average bridge; zero for other cells.
+
+        It is taken at the label's level. At the cell's own, a low preparation would excuse itself. A quiet
+        batch counts as a median one: it may only be narrow, and must not outvote the rest.
+        """
+        bridging = np.bincount(index.cell_label)[index.cell_label] > 1
+        level = group_mean(self.level, index.cell_label)[index.cell_label]
+        batch = np.maximum(self.evened_batch, np.median(self.evened_batch))[index.cell_batch]
+        height = np.log(self.relative(level)) + batch
+        return (height - height @ bridging / max(bridging.sum(), 1)) * bridging
 
     def contrast_at(self, level: np.ndarray, run: np.ndarray) -> np.ndarray:
         """What these runs add to readings at these levels."""
@@ -67,55 +80,16 @@ class NoiseProfile:
         return bool(np.ptp(self.batch) > 0)
 
 
-class Followers(NamedTuple):
-    """What the engines need to let noise follow a sampled level, in units of the readout's spread.
-
-    Attributes:
-        label: Shape (labels,). Which labels are followers.
-        level: Shape (cells,). The level that the data suggest.
-        origin: Shape (cells,). The level of a cell whose own effect and preparation are zero.
-        batch: Shape (cells,). g of the cell's batch.
-        knots, curve: f.
-    """
-
-    label: np.ndarray
-    level: np.ndarray
-    origin: np.ndarray
-    batch: np.ndarray
-    knots: np.ndarray
-    curve: np.ndarray
-
-
-def find_followers(noise: NoiseProfile, index: Indices, spread: float) -> Followers:
-    """The candidates for which shrinkage towards their library could change the size of the noise."""
-    follows, origin = np.zeros(index.n_labels, bool), np.zeros(index.n_cells)
-    if noise.follows_level:
-        library = np.r_[index.library, np.full(index.n_labels - index.n_candidates, -1)][index.cell_label]
-        peers = np.unique(library * index.n_batches + index.cell_batch, return_inverse=True)[1]
-        origin = group_median(noise.level, peers)[peers]
-        wells, away = np.bincount(index.label)[index.cell_label], noise.level - origin
-        relative = noise.relative(noise.level, index.cell_batch)
-        core, error = (1.48 * np.median(np.abs(away))) ** 2, (noise.typical * relative) ** 2 / wells
-        shrunk = noise.relative(origin + away * core / (core + error), index.cell_batch)
-        changes = (np.abs(np.log(shrunk / relative)) > FOLLOWER_CHANGE) & (wells <= FOLLOWER_WELLS)
-        follows[index.cell_label[changes & (library >= 0)]] = True
-    parts = (
-        noise.level / spread,
-        origin / spread,
-        noise.batch[index.cell_batch],
-        noise.knots / spread,
-        noise.curve,
-    )
-    return Followers(follows, *(np.round(part, 6) for part in parts))
-
-
-def profile_noise(y: np.ndarray, observed: np.ndarray, index: Indices, *, constant: bool) -> NoiseProfile:
+def profile_noise(
+    y: np.ndarray, observed: np.ndarray, index: Indices, width: np.ndarray, *, constant: bool
+) -> NoiseProfile:
     """Estimate f and g by Fisher scoring on the residuals of repeated wells.
 
     Args:
-        y: Shape (wells,). Readings on the analysis scale.
+        y: Shape (wells,). Evened readings on the analysis scale.
         observed: Shape (wells,). False for censored wells, which say nothing about scatter.
         index: The layout.
+        width: Shape (batches,). What they were evened by.
         constant: Whether to leave f and g at zero.
 
     Raises:
@@ -123,10 +97,10 @@ def profile_noise(y: np.ndarray, observed: np.ndarray, index: Indices, *, consta
     """
     # A cell's own repeats show noise best. With few of those, a label's wells across batches must do.
     group = index.cell if 4 * (len(y) - index.n_cells) >= len(y) - index.n_labels else index.label
-    profile = _profile(y, observed, group, index, None, constant=constant)
+    profile = _profile(y, observed, group, index, width, None, constant=constant)
     if profile.follows_level or profile.follows_batch:
         # Only now can a noisy well be told from a bad one, and be kept from blurring its run's level.
-        return _profile(y, observed, group, index, profile, constant=False)
+        return _profile(y, observed, group, index, width, profile, constant=False)
     return profile
 
 
@@ -135,11 +109,12 @@ def _profile(
     observed: np.ndarray,
     group: np.ndarray,
     index: Indices,
+    width: np.ndarray,
     rough: NoiseProfile | None,
     *,
     constant: bool,
 ) -> NoiseProfile:
-    relative = rough.relative(rough.level, index.cell_batch)[index.cell] if rough else np.ones(len(y))
+    relative = rough.relative(rough.level, index.cell_batch)[index.cell] if rough else 1 / width[index.batch]
     residual, df, run = _scatter(y, observed, group, index.run, relative)
     used = df > 0
     if not (np.abs(residual[used]) > 1e-7 * _usual_size(y - np.median(y))).any():
@@ -147,15 +122,16 @@ def _profile(
             "Repeated wells do not differ, so the noise cannot be measured. Give each well's own reading, "
             "not a copy or a mean, and check that no row or file appears twice."
         )
-    typical = float(max(1.48 * np.median(np.abs(residual[used])), 0.25 * _usual_size(residual[used])))
+    as_read = (residual * width[index.batch])[used]
+    typical = float(max(1.48 * np.median(np.abs(as_read)), 0.25 * _usual_size(as_read)))
     level = _level(y - run, group, index.batch, ~observed | (np.abs(residual) > SUSPECT * typical * relative))
     cell_level = group_mean(level, index.cell)
-    residual, df, level, batch, group = (part[used] for part in (residual, df, level, index.batch, group))
+    df, level, batch, group = (part[used] for part in (df, level, index.batch, group))
     knots = np.quantile(level, KNOT_QUANTILES)
     curve, offsets = np.zeros(len(knots)), np.zeros(index.n_batches)
     if not constant and knots[0] < knots[-1]:
-        curve, offsets = _score(residual / typical, df, group, level, knots, batch, index.n_batches)
-    return NoiseProfile(typical, cell_level, knots, curve, offsets, np.zeros(index.n_runs))
+        curve, offsets = _score(as_read / typical, df, group, level, knots, batch, index.n_batches)
+    return NoiseProfile(typical, cell_level, knots, curve, offsets, np.zeros(index.n_runs), width)
 
 
 def _scatter(
@@ -164,17 +140,19 @@ def _scatter(
     """Residuals of group + run on a common scale, each well's degrees of freedom, and each well's run."""
     count = np.bincount(group, observed)[group]
     repeated = observed & (count > 1)
+    weight = observed / relative**2
+    weight /= np.bincount(group, weight)[group].clip(min=1e-9)
     in_run = np.maximum(np.bincount(run, repeated / relative**2), 1)
     offset = group_median(y, run)[run]
     for _ in range(8):
-        centre = np.bincount(group, (y - offset) * observed)[group] / np.maximum(count, 1)
+        centre = np.bincount(group, (y - offset) * weight)[group]
         residual = (y - offset - centre) * repeated
         standard = residual / relative
         reach = 3 * _usual_size(standard[repeated])
         offset = offset + (np.bincount(run, np.clip(standard, -reach, reach) / relative) / in_run)[run]
-    spare = np.maximum(count - 1, 1)
-    df = repeated * np.minimum(spare, MOST_DF) / np.maximum(count, 1)
-    return residual * np.sqrt(count / spare), df, offset
+    spare = np.where(repeated, 1 - weight, 1)
+    df = repeated * spare * np.minimum(MOST_DF / np.maximum(count - 1, 1), 1)
+    return residual / np.sqrt(spare), df, offset
 
 
 def _usual_size(values: np.ndarray) -> float:

@@ -79,21 +79,19 @@ def _expect(fit: Fit, wells: pd.DataFrame, rng: np.random.Generator) -> tuple[np
             f"The fit has not seen '{well['candidate']}', or its run, so it cannot predict that well."
         )
     ranked, scale = label < index.n_candidates, _subdraws(fit, "scale")
-    expected = _subdraws(fit, "baseline", run)
+    batch, expected = index.run_batch[run], np.zeros((len(scale), len(wells)))
     expected[:, ranked] += _subdraws(fit, "effect", label[ranked])
     expected[:, ~ranked] += _subdraws(fit, "control_effect", label[~ranked] - index.n_candidates)
     if "preparation" in fit.posterior:
         spread = scale[:, [screen.design.terms.index("candidate:batch")]]
-        new, which = np.unique(
-            (label * index.n_batches + index.run_batch[run])[cell < 0], return_inverse=True
-        )
+        new, which = np.unique((label * index.n_batches + batch)[cell < 0], return_inverse=True)
         expected[:, cell >= 0] += _subdraws(fit, "preparation", cell[cell >= 0])
         fresh = rng.standard_normal((len(scale), len(new)))
         spoiled = (rng.random(fresh.shape) < SPOILED_SHARE) & ("noise_df" in fit.posterior)
         fresh[spoiled] = SPOILED_VARIANCE**0.5 * rng.standard_cauchy(spoiled.sum())
         # A Cauchy has no mean, so a failure stays within the range of the readings.
         expected[:, cell < 0] += np.clip(spread * fresh[:, which], -np.ptp(screen.y), np.ptp(screen.y))
-    level = expected - _subdraws(fit, "baseline", run) - fit.batch_medians[index.run_batch[run]]
+    level = expected - fit.batch_medians[batch]
     expected += fit.noise.contrast_at(np.where(cell >= 0, fit.noise.level[cell], level), run)
     if "edge_effect" in fit.posterior:
         row, column = wells["row"].to_numpy(), wells["column"].to_numpy()
@@ -102,4 +100,6 @@ def _expect(fit: Fit, wells: pd.DataFrame, rng: np.random.Generator) -> tuple[np
             fit, "column_effect", column[known]
         )
         expected += _subdraws(fit, "edge_effect")[:, None] * index.on_edge(row, column)
-    return expected, scale[:, -1:] * fit.noise.relative(level, index.run_batch[run])
+    width = fit.noise.width[batch]
+    noise = scale[:, -1:] * fit.noise.relative(level, batch)
+    return _subdraws(fit, "baseline", run) + width * expected, width * noise

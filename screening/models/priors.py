@@ -7,6 +7,8 @@ A candidate is ordinary, Normal(0, v) with v its term's variance, or it stands o
 of scale sqrt(v + b^2 e^2). Real hits lie too far out for a lighter tail, and often come together, so each
 library has a breadth b ~ HalfCauchy(1), which also multiplies the odds of standing out.
 
+A bridge's preparations have their term's scale times its relative noise to a power, coupling ~ Uniform(0, 1).
+
 One t for all would not do: in a screen with hits it narrows its core and passes the ordinary candidates'
 spread to candidate:batch, whatever the bridges show.
 """

@@ -7,8 +7,10 @@ import numpy as np
 
 from screening.errors import ScreenError
 from screening.models.contrast import run_contrasts
-from screening.models.noise import Followers, NoiseProfile, find_followers, profile_noise
+from screening.models.followers import Followers, find_followers
+from screening.models.noise import NoiseProfile, profile_noise
 from screening.models.priors import BEYOND_LIMIT
+from screening.models.widths import batch_widths, evened
 from screening.screen.indices import Indices
 from screening.screen.screen import Screen
 
@@ -20,11 +22,12 @@ class Problem:
     """A screen without its labels.
 
     Attributes:
-        y: Shape (wells,). (reading - centre) / spread; for a censored well, its limit.
+        y: Shape (wells,). (reading - centre) / spread, at the usual width; for a censored well, its limit.
         censored: Shape (wells,). -1 where the truth is below `y`, 1 where it is above.
         reach: A censored reading is past its limit by HalfNormal(reach).
         contrast: Shape (wells,). The part of `y` that comes from its run's contrast.
         relative_noise: Shape (wells,). Each well's noise as a multiple of sigma, unless its label follows.
+        noisiness: Shape (cells,). A preparation's scale is its term's times exp(coupling * noisiness).
         least_noise: A floor under sigma: rounded readings that tie do not show that there is no noise.
     """
 
@@ -33,6 +36,7 @@ class Problem:
     reach: float
     contrast: np.ndarray
     relative_noise: np.ndarray
+    noisiness: np.ndarray
     followers: Followers
     index: Indices
     terms: tuple[str, ...]
@@ -49,18 +53,22 @@ class Problem:
         _require_a_model(screen)
         settings, index = screen.settings, screen.index
         censored = screen.wells["censored"].to_numpy(np.int8)
-        noise = _profile(screen.y, censored == 0, index, constant=settings.noise == "constant")
+        constant = settings.noise == "constant"
+        width = np.ones(index.n_batches) if constant else batch_widths(screen.y, censored == 0, index)
+        readings = evened(screen.y, width, index)
+        noise = _profile(readings, censored == 0, index, width, constant=constant)
         low, centre, high = np.quantile(screen.y, [0.05, 0.5, 0.95]).tolist()
         # One absurd reading must not set the scale of every prior.
         spread = min(float(screen.y.std()), 3 * (high - low) or np.inf)
         # Rounding makes a change of units give the very same numbers, and so the same draws.
-        y = np.round((screen.y - centre) / spread, 8)
+        y = np.round((readings - centre) / spread, 8)
         return cls(
             y=y,
             censored=censored,
             reach=round(BEYOND_LIMIT / spread if screen.scale == "log" else float(np.ptp(y)), 6),
             contrast=np.round(noise.contrast_at(noise.level[index.cell], index.run) / spread, 6),
             relative_noise=np.round(noise.relative(noise.level, index.cell_batch), 6)[index.cell],
+            noisiness=np.round(noise.noisiness(index), 6),
             followers=find_followers(noise, index, spread),
             index=index,
             terms=screen.design.terms,
@@ -77,8 +85,15 @@ class Problem:
     def sources(self) -> tuple[str, ...]:
         return (*self.terms, "noise")
 
+    @property
+    def coupled(self) -> bool:
+        """Whether some bridges are noisier than others, so that their preparations may vary more too."""
+        return "candidate:batch" in self.terms and bool(self.noisiness.any())
 
-def _profile(y: np.ndarray, observed: np.ndarray, index: Indices, *, constant: bool) -> NoiseProfile:
+
+def _profile(
+    y: np.ndarray, observed: np.ndarray, index: Indices, width: np.ndarray, *, constant: bool
+) -> NoiseProfile:
     """The runs' contrasts, and the noise that is left without them.
 
     A contrast passes for noise at both ends of the curve, which in turn hides it. So the two take turns.
@@ -86,9 +101,9 @@ def _profile(y: np.ndarray, observed: np.ndarray, index: Indices, *, constant: b
 
     def without(contrast: np.ndarray, noise: NoiseProfile) -> NoiseProfile:
         even = y - replace(noise, contrast=contrast).contrast_at(noise.level[index.cell], index.run)
-        return replace(profile_noise(even, observed, index, constant=False), contrast=contrast)
+        return replace(profile_noise(even, observed, index, width, constant=False), contrast=contrast)
 
-    flat = profile_noise(y, observed, index, constant=True)
+    flat = profile_noise(y, observed, index, width, constant=True)
     if constant:
         return flat
     noise = without(run_contrasts(y, observed, index, flat), flat)

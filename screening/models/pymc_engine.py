@@ -20,7 +20,7 @@ class NutpieEngine:
 
     def __init__(self, screen: Screen, problem: Problem, schedule: Schedule) -> None:
         model = model_of(screen, problem)
-        names = [name for name in (*KEPT, *TAILS) if name in model.named_vars]
+        names = [name for name in (*KEPT, *TAILS, "coupling") if name in model.named_vars]
         self._compiled = nutpie.compile_pymc_model(model, var_names=names)
         self._schedule, self._seed, self._thin = schedule, screen.settings.seed, 1
         self._candidates, self.divergences = len(screen.candidates), 0
@@ -59,4 +59,5 @@ class NutpieEngine:
             variance=variance,
             shares=shares,
             tails=np.stack([df, share, scale**2], axis=-1),
+            coupling=values("coupling", zero),
         )

@@ -17,8 +17,9 @@ from screening.screen.screen import Screen
 def build_model(screen: Screen) -> pm.Model:
     """The model that `fit` samples, as a `pymc.Model`.
 
-    It works on the standardised readout, `(screen.y - median) / spread`. Its variable `effect`
-    is on the analysis scale, like `Fit.effects`. Some priors are potentials, so it has no prior predictive.
+    It works on the standardised readout, `(screen.y - median) / spread`, with batches at one width.
+    Its variable `effect` is on the analysis scale, like `Fit.effects`. Some priors are potentials, so it
+    has no prior predictive.
 
     Example:
         >>> from screening import simulate
@@ -47,10 +48,8 @@ def model_of(screen: Screen, problem: Problem) -> pm.Model:
         run = batch[index.run_batch]
         if "run" in terms:
             run = _normal("run", run, scale["run"], error_of(index.run))
-        part["batch"], part["run"] = (
-            batch[index.batch],
-            run[index.run] - batch[index.batch] + problem.contrast,
-        )
+        shifts = {"batch": batch[index.batch], "run": run[index.run] - batch[index.batch]}
+        part["run"] = pt.as_tensor(problem.contrast)
 
         library = pt.zeros(index.n_labels)
         if "library" in terms:
@@ -69,7 +68,7 @@ def model_of(screen: Screen, problem: Problem) -> pm.Model:
             )
             part["position"] = place[index.row] + place[rows + index.column] + place[-1] * index.edge
 
-        others = sum(part.values())
+        others = run[index.run] + sum(part.values())
         own = _own_effects(problem, others, scale["candidate"], error_of(index.label))
         part["candidate"] = own[index.label]
         relative_noise = _relative_noise(problem, part["candidate"] + part["candidate:batch"])
@@ -81,7 +80,9 @@ def model_of(screen: Screen, problem: Problem) -> pm.Model:
         pm.Deterministic("effect", relative[:count] * problem.spread, dims="candidate")
         pm.Deterministic("baseline", run + reference)
         ranked = np.flatnonzero(index.label < count)
-        realised = pt.stack([part[source][ranked].var() for source in problem.sources])
+        width = problem.noise.width[index.batch]
+        as_read = [shifts.get(source, zero) + width * part.get(source, 0) for source in problem.sources]
+        realised = pt.stack([values[ranked].var() for values in as_read])
         pm.Deterministic("shares", realised / realised.sum(), dims="source")
     _start_near_the_data(model, problem, noise, error_of)
     return model
@@ -141,6 +142,8 @@ def _normal(name: str, mean: Any, scale: Any, error: np.ndarray) -> Any:
 def _preparations(problem: Problem, scale: Any, error: np.ndarray) -> Any:
     """The candidate:batch effects. Only a bridge's are measured, or can be seen to be spoiled."""
     bridging = np.bincount(problem.index.cell_label)[problem.index.cell_label] > 1
+    if problem.coupled:
+        scale = scale * pt.exp(pm.Uniform("coupling", 0, 1) * problem.noisiness)
     _, width = _blend(0.0, scale, np.where(bridging, error, 10.0))
     if not problem.student:
         return width * pm.Normal("preparation_raw", 0, scale / width, shape=len(error))

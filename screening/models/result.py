@@ -32,6 +32,7 @@ class Fit:
             `shares` and `scale` (source), the latter being each term's standard deviation
             (for `candidate`, among ordinary ones) or the noise's t scale;
             `noise_df`, `standout_share` and `standout_scale`, with Student-t tails (see `priors`);
+            `coupling`, where bridges differ in noise: the power of it by which their preparations vary;
             `row_effect`, `column_effect` and `edge_effect`, with the position term;
             `preparation` (cell), with the candidate:batch term, for the draws in `subdraw` only.
         noise: How noise varies with level and batch, and each run's contrast. The noise `scale` is that

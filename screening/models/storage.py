@@ -20,9 +20,9 @@ from screening.reading.readings import Readings, Source
 from screening.screen.screen import Screen
 from screening.settings.settings import Settings
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _TABLES = ("wells", "left_out", "annotations")
-_NOISE_ARRAYS = ("level", "knots", "curve", "batch", "contrast")
+_NOISE_ARRAYS = ("level", "knots", "curve", "batch", "contrast", "width")
 
 
 def save_fit(fit: Fit, path: str | Path) -> None:
@@ -79,7 +79,9 @@ def load_fit(path: str | Path) -> Fit:
     )
     posterior = posterior.assign_coords(tree["screening/posterior"].to_dataset().coords)
     arrays = {str(name): stored.to_numpy() for name, stored in tree["screening/noise"].data_vars.items()}
-    if version == 1:
+    if version < 2:
         arrays["contrast"] = np.zeros(screen.index.n_runs)
+    if version < 3:
+        arrays["width"] = np.ones(screen.index.n_batches)
     noise = NoiseProfile(facts["typical_noise"], **arrays)
     return Fit(screen, posterior, noise, tables["convergence"], facts["divergences"])

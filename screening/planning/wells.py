@@ -15,6 +15,8 @@ LEAST_DF = 4.0
 REACH = 3.0
 # Keeps a few draws in which candidates barely differ from taking all the weight.
 LEAST_PART = 0.01
+# Wells with this multiple of the others' noise would add more error to a plain mean than they take away.
+FAR_NOISIER = 2.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,9 +96,9 @@ class OwnWells:
     def of(cls, fit: Fit, gain: np.ndarray, sign: int) -> Self:
         """`gain` is each candidate's posterior mean effect times `sign`."""
         index, scatter = fit.screen.index, Scatter.doubting(fit)
-        ranked = index.label < index.n_candidates
+        ranked = (index.label < index.n_candidates) & _worth_hearing(fit)
         label, cell = index.label[ranked], index.cell[ranked]
-        reading = sign * (fit.screen.y - _surroundings(fit))[ranked]
+        reading = sign * _adjusted(fit)[ranked]
         in_cell = fit.noise.relative(fit.noise.level, index.cell_batch)[cell]
         noise = _root_mean_square(scatter.typical) * np.sqrt(group_mean(in_cell**2, label))
         wells = np.bincount(label)
@@ -122,15 +124,23 @@ class OwnWells:
         )
 
 
-def _surroundings(fit: Fit) -> np.ndarray:
-    """Shape (wells,). What the reference is expected to read in each well."""
+def _worth_hearing(fit: Fit) -> np.ndarray:
+    """Shape (wells,). False in a far noisier batch than the rest, unless the label has no other wells."""
+    index, batch = fit.screen.index, fit.noise.evened_batch
+    sound = (batch < np.median(batch) + np.log(FAR_NOISIER))[index.batch]
+    return sound | (np.bincount(index.label, sound) == 0)[index.label]
+
+
+def _adjusted(fit: Fit) -> np.ndarray:
+    """Shape (wells,). Each reading above what the reference would read there, in a usual batch."""
     index = fit.screen.index
 
     def mean(name: str) -> np.ndarray:
         return fit.posterior[name].to_numpy().mean(axis=(0, 1), dtype=float)
 
-    expected = mean("baseline")[index.run] + fit.noise.contrast_at(fit.noise.level[index.cell], index.run)
+    reading = (fit.screen.y - mean("baseline")[index.run]) / fit.noise.width[index.batch]
+    reading -= fit.noise.contrast_at(fit.noise.level[index.cell], index.run)
     if "edge_effect" in fit.posterior:
-        expected += mean("row_effect")[index.row] + mean("column_effect")[index.column]
-        expected += mean("edge_effect") * index.edge
-    return expected
+        reading -= mean("row_effect")[index.row] + mean("column_effect")[index.column]
+        reading -= mean("edge_effect") * index.edge
+    return reading

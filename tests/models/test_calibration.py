@@ -49,6 +49,8 @@ def draw_from_prior(problem, rng):
     run = rng.normal(0, priors.MEAN_SD) + term("batch", index.n_batches)[index.run_batch]
     run += term("run", index.n_runs)
     preparation = term("candidate:batch", index.n_cells)
+    coupling = rng.random(int(problem.coupled))
+    preparation *= np.exp(coupling.sum() * problem.noisiness)
     bridging = np.bincount(index.cell_label)[index.cell_label] > 1
     spoiled = problem.student & bridging & (rng.random(index.n_cells) < priors.SPOILED_SHARE)
     preparation[spoiled] *= np.sqrt(priors.SPOILED_VARIANCE / rng.chisquare(1, spoiled.sum()))
@@ -62,6 +64,7 @@ def draw_from_prior(problem, rng):
         *variance.values(),
         sigma**2,
         *tails,
+        *coupling,
         effect[0],
         effect[-1],
         effect[0] - effect[-1],
@@ -90,11 +93,13 @@ def test_ranks_of_the_truth_are_uniform(name):
     layout, settings, limit = LAYOUTS[name]
     rng = np.random.default_rng(0)
     base = Problem.of(sc.simulate(**layout).screen.with_settings(**settings))
+    cell_label = base.index.cell_label
     base = replace(
         base,
         least_noise=LEAST_NOISE,
         relative_noise=rng.uniform(0.5, 2, base.index.n_cells)[base.index.cell],
         contrast=rng.normal(0, 0.2, len(base.y)),
+        noisiness=rng.normal(0, 1, base.index.n_cells) * (np.bincount(cell_label)[cell_label] > 1),
         reach=3.0,
     )
     if name.startswith("followers"):
@@ -108,8 +113,9 @@ def test_ranks_of_the_truth_are_uniform(name):
         draws = GibbsEngine(replace(base, y=y, censored=censored), Schedule(20, 10, 10), seed).sample()
         ends = draws.effect[..., [0, -1]]
         tails = draws.tails[..., : 3 * base.student]
+        coupling = draws.coupling[..., None][..., : int(base.coupled)]
         values = np.concatenate(
-            [draws.variance, tails, ends, ends[..., :1] - ends[..., 1:], draws.run[..., :1]], axis=2
+            [draws.variance, tails, coupling, ends, ends[..., :1] - ends[..., 1:], draws.run[..., :1]], axis=2
         )
         ranks.append(((values < truth).sum(axis=(0, 1)) + rng.random(len(truth))) / 81)
     p_values = stats.kstest(np.array(ranks), "uniform", axis=0).pvalue

@@ -1,9 +1,11 @@
 """The noise curve, on screens of the tutorial's size with a known slope."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import screening as sc
+from screening.models.gibbs.layout import HUB_SPAN, NONE, arrange
 from screening.models.problem import Problem
 
 
@@ -24,3 +26,25 @@ def test_duplicates_show_a_slope(slope, bad_wells):
 @pytest.mark.parametrize("bad_wells", [0, 0.02])
 def test_even_noise_seldom_gets_a_slope(bad_wells):
     assert np.mean([noise.follows_level for noise in profiles(bad_wells=bad_wells)]) <= 0.1
+
+
+def test_a_label_that_the_sampler_keeps_as_a_node_never_follows():
+    screen = sc.simulate(60, batches=HUB_SPAN + 2, crossovers=8, noise_sd=0.15, noise_slope=-0.8).screen
+    wells, _, _ = arrange(Problem.of(screen))
+    assert wells.follows.any() and (wells.hub != NONE).any()
+    assert not wells.follows[wells.hub != NONE].any()
+
+
+def test_noisy_bridges_may_have_erratic_preparations():
+    """Candidates fall in two groups. The dim one has four times the noise, and preparations to match or not."""
+
+    def coupling(dim_preparation):
+        rng, shape = np.random.default_rng(0), (80, 4, 3)
+        label, batch, _ = np.indices(shape)
+        dim = label < 30
+        y = rng.normal(0, 0.2, (80, 1, 1)) - 3 * dim + rng.normal(0, np.where(dim, 0.2, 0.05))
+        y += rng.normal(0, 1, (80, 4, 1)) * np.where(dim, dim_preparation, 0.1)
+        table = pd.DataFrame({"candidate": label.ravel(), "batch": batch.ravel(), "value": np.exp(y).ravel()})
+        return float(sc.fit(sc.read(table)).posterior["coupling"].mean())
+
+    assert coupling(0.1) < 0.2 and coupling(0.4) > 0.8

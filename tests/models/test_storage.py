@@ -26,7 +26,7 @@ def test_a_saved_fit_comes_back_whole(tmp_path, options):
     )
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_every_format_still_opens(version):
     fit = sc.load_fit(Path(__file__).with_name(f"format-{version}.nc"))
     assert well_table(fit)["residual"].abs().max() < 1

@@ -34,7 +34,9 @@ class GibbsEngine:
             np.clip(np.log2(MOST_WORK / (schedule.kept * schedule.thin * len(problem.y))), 2, 6)
         )
         concentration = concentrations(TERMS, problem.share_prior)
-        self._prior = Prior(*problem.r2_prior, concentration, problem.least_noise**2, problem.student)
+        self._prior = Prior(
+            *problem.r2_prior, concentration, problem.least_noise**2, problem.student, problem.coupled
+        )
         self._generators = np.random.default_rng(seed).spawn(CHAINS)
         self._states = [starting_state(problem, *arranged, rng) for rng in self._generators]
         index, kept = problem.index, schedule.kept
@@ -48,6 +50,7 @@ class GibbsEngine:
             variance=np.empty((CHAINS, kept, len(problem.sources))),
             shares=np.empty((CHAINS, kept, len(problem.sources))),
             tails=np.empty((CHAINS, kept, 3)),
+            coupling=np.empty((CHAINS, kept)),
         )
 
     def sample(self) -> Draws:

@@ -41,7 +41,7 @@ def hop_between_modes(wells: Wells, state: State, rng: np.random.Generator) -> N
         state.preparation,
     )
     standout_share, added, follows = state.tails[1], state.variance[STANDOUT], wells.follows
-    breadth, library = state.breadth, wells.library
+    breadth, library, multiple = state.breadth, wells.library, state.cell_multiple
     for label in range(len(effect)):
         if follows[label]:
             continue
@@ -57,11 +57,12 @@ def hop_between_modes(wells: Wells, state: State, rng: np.random.Generator) -> N
             effect[label] = _hop(readings, start, stop, effect[label], prior, gap, distance, hidden, rng)
         if cell_variance == 0 or (last - first == 1 and not hidden):
             continue
-        cell_prior = preparation_prior(cell_variance, last - first > 1 and standout_share > 0)
+        can_spoil = last - first > 1 and standout_share > 0
         for cell in range(first, last):
+            cell_prior = preparation_prior(cell_variance * multiple[cell], can_spoil)
             start, stop, own = cell_start[cell], cell_start[cell + 1], preparation[cell]
             gap, distance, hidden = _survey(
-                residual, precision, censored, start, stop, own, cell_variance, noise
+                residual, precision, censored, start, stop, own, cell_prior[0], noise
             )
             if gap or distance or hidden:
                 preparation[cell] = _hop(readings, start, stop, own, cell_prior, gap, distance, hidden, rng)

@@ -37,6 +37,8 @@ class Wells(NamedTuple):
     reach: float
     contrast: np.ndarray
     precision: np.ndarray  # 1 / relative noise squared
+    noisiness: np.ndarray  # (cells,)
+    width: np.ndarray  # (cells,)
     nodes: np.ndarray  # (wells, 1 or 4): the run; then row, column, and edge or NONE
     cell_start: np.ndarray  # (cells + 1,) into wells
     label_start: np.ndarray  # (labels + 1,) into cells
@@ -97,6 +99,8 @@ def arrange(problem: Problem) -> tuple[Wells, Nodes, Outputs]:
         reach=problem.reach,
         contrast=problem.contrast[order],
         precision=problem.relative_noise[order] ** -2.0,
+        noisiness=problem.noisiness[cell_order],
+        width=problem.noise.width[index.cell_batch][cell_order],
         nodes=np.ascontiguousarray(tree.of_well[order], np.int32),
         cell_start=_starts(np.bincount(index.cell)[cell_order]),
         label_start=_starts(span[label_order]),

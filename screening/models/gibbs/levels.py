@@ -35,16 +35,17 @@ def move_followers(wells: Wells, state: State, rng: np.random.Generator) -> None
     noise, tail, cell_variance = state.variance[NOISE], state.tails[0], state.variance[CELL]
     origin, batch_noise, knots = wells.origin, wells.batch_noise, wells.knots
     core, share, added = state.variance[CANDIDATE], state.tails[1], state.variance[STANDOUT]
-    breadth, library = state.breadth, wells.library
+    breadth, library, multiple = state.breadth, wells.library, state.cell_multiple
     for label in range(wells.candidates):
         if not wells.follows[label]:
             continue
         first, last = wells.label_start[label], wells.label_start[label + 1]
         own_prior = candidate_prior(core, share, added, breadth[library[label]])
-        cell_prior = preparation_prior(cell_variance, last - first > 1 and tail < math.inf)
+        can_spoil = last - first > 1 and tail < math.inf
         # Two tries at the effect, one that carries censored readings along, then one at each preparation.
         for attempt in range(3 + (last - first if cell_variance > 0 else 0)):
             low, high = (first, last) if attempt < 3 else (first + attempt - 3, first + attempt - 2)
+            cell_prior = preparation_prior(cell_variance * multiple[low], can_spoil)
             value, prior = (effect[label], own_prior) if attempt < 3 else (preparation[low], cell_prior)
             start, stop, carried = cell_start[low], cell_start[high], attempt == 2
             if carried:

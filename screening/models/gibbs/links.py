@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from screening.compiled import kernel
+from screening.compiled import inlined, kernel
 from screening.models.gibbs.hops import DISAGREEMENT
 from screening.models.gibbs.layout import BATCH, CANDIDATE, CELL, LIBRARY, NONE, RUN, STANDOUT, Nodes, Wells
 from screening.models.gibbs.standouts import candidate_prior, log_mixture, preparation_prior
@@ -50,7 +50,7 @@ def shift_links(links: Links, nodes: Nodes, state: State, rng: np.random.Generat
     node, parent, preparation, variance = state.node, nodes.parent, state.preparation, state.variance
     if variance[CELL] == 0 or variance[BATCH] == 0:
         return
-    prior, start, cells = preparation_prior(variance[CELL], True), links.start, links.cells
+    multiple, start, cells = state.cell_multiple, links.start, links.cells
     ends = np.empty(2)
     for link in range(len(links.batch)):
         batch, library, count = links.batch[link], links.library[link], start[link + 1] - start[link]
@@ -64,8 +64,7 @@ def shift_links(links: Links, nodes: Nodes, state: State, rng: np.random.Generat
         log_ratio = 0.5 * (level**2 - (level + shift) ** 2) / variance[BATCH]
         log_ratio += 0.5 * (node[library] ** 2 - (node[library] - shift) ** 2) / variance[LIBRARY]
         for entry in range(start[link], start[link + 1]):
-            value = preparation[cells[entry]]
-            log_ratio += log_mixture((value - shift) ** 2, *prior) - log_mixture(value**2, *prior)
+            log_ratio += _gain(preparation[cells[entry]], shift, variance[CELL] * multiple[cells[entry]])
         if log_ratio > -rng.standard_exponential():
             node[library] -= shift
             node[batch] += shift
@@ -81,11 +80,7 @@ def shift_links(links: Links, nodes: Nodes, state: State, rng: np.random.Generat
 @kernel
 def shift_bridges(wells: Wells, state: State, rng: np.random.Generator) -> None:
     effect, preparation, variance, breadth = state.effect, state.preparation, state.variance, state.breadth
-    label_start, library, cell_prior = (
-        wells.label_start,
-        wells.library,
-        preparation_prior(variance[CELL], True),
-    )
+    label_start, library, multiple = wells.label_start, wells.library, state.cell_multiple
     for label in range(wells.singles, len(effect)):
         first, last = label_start[label], label_start[label + 1]
         if variance[CELL] == 0 or last - first == 1:
@@ -104,9 +99,15 @@ def shift_bridges(wells: Wells, state: State, rng: np.random.Generator) -> None:
             effect[label] ** 2, *prior
         )
         for cell in range(first, last):
-            value = preparation[cell]
-            log_ratio += log_mixture((value - shift) ** 2, *cell_prior) - log_mixture(value**2, *cell_prior)
+            log_ratio += _gain(preparation[cell], shift, variance[CELL] * multiple[cell])
         if log_ratio > -rng.standard_exponential():
             effect[label] += shift
             for cell in range(first, last):
                 preparation[cell] -= shift
+
+
+@inlined
+def _gain(preparation: float, shift: float, variance: float) -> float:
+    """The change in a bridge's log prior when its preparation falls by `shift`."""
+    prior = preparation_prior(variance, True)
+    return log_mixture((preparation - shift) ** 2, *prior) - log_mixture(preparation**2, *prior)

@@ -9,7 +9,7 @@ from screening.compiled import kernel
 from screening.models.gibbs.layout import CANDIDATE, CELL, NOISE, NONE, STANDOUT, Wells
 from screening.models.gibbs.metropolis import FULL_TUNING, accept, log_prior, propose, sum_of_logs
 from screening.models.gibbs.standouts import flip_standout, in_library
-from screening.models.gibbs.state import NOISE_TRADE, TRADE, Prior, State
+from screening.models.gibbs.state import COUPLING, NOISE_TRADE, TRADE, Prior, State
 from screening.models.priors import CONTROL_SD
 
 WEAK_DATA = 2.0  # Below this ratio of core variance to error, an effect says little about standing out.
@@ -37,6 +37,8 @@ def update_own_effects(
 ) -> None:
     cells = _summarise(wells, state)
     _update_variances(cells, prior, state.variance, state.step, tuning, rng)
+    if prior.coupled:
+        _update_coupling(cells, wells.noisiness, state, tuning, rng)
 
     noise, cell_variance, candidate = state.variance[NOISE], state.variance[CELL], state.variance[CANDIDATE]
     label_start, cell_start, residual = wells.label_start, wells.cell_start, state.residual
@@ -159,6 +161,27 @@ def _update_variances(
         else:
             variance[CANDIDATE] = old_candidate
             variance[term] = old
+
+
+@kernel
+def _update_coupling(
+    cells: Cells, noisiness: np.ndarray, state: State, tuning: float, rng: np.random.Generator
+) -> None:
+    scratch, change = np.empty(len(cells.mean) + len(cells.stretch)), np.empty(len(noisiness))
+    # Folded back at 0 and 1, which keeps the step symmetric.
+    proposed = 1 - abs((state.coupling[0] + propose(state.step[COUPLING], rng)) % 2 - 1)
+    log_ratio = -_log_likelihood(cells, state.variance, scratch)
+    for cell in range(cells.singles, len(change)):
+        change[cell] = math.exp(2 * proposed * noisiness[cell]) / state.cell_multiple[cell]
+        cells.cell_stretch[cell] *= change[cell]
+    log_ratio += _log_likelihood(cells, state.variance, scratch)
+    if accept(log_ratio, state.step, COUPLING, tuning, rng):
+        state.coupling[0] = proposed
+        for cell in range(cells.singles, len(change)):
+            state.cell_multiple[cell] *= change[cell]
+    else:
+        for cell in range(cells.singles, len(change)):
+            cells.cell_stretch[cell] /= change[cell]
 
 
 @kernel

@@ -49,7 +49,7 @@ def record(
         draws.variance[draw, source] = state.variance[outputs.source[source]]
         draws.shares[draw, source] = realised[outputs.source[source]] / total
     draws.tails[draw, 0], draws.tails[draw, 1] = state.tails[0], state.tails[1]
-    draws.tails[draw, 2] = state.variance[STANDOUT]
+    draws.tails[draw, 2], draws.coupling[draw] = state.variance[STANDOUT], state.coupling[0]
 
 
 @kernel
@@ -69,14 +69,15 @@ def _realised_variances(wells: Wells, nodes: Nodes, state: State) -> np.ndarray:
         state.preparation,
     )
     censored, limit, y, contrast = wells.censored, wells.y, state.y, wells.contrast
-    has_runs = state.variance[RUN] > 0
+    has_runs, widths = state.variance[RUN] > 0, wells.width
     sums, squares, part = np.zeros(NOISE + 1), np.zeros(NOISE + 1), np.zeros(NOISE + 1)
     origin = node[well_nodes[0, 0]]
     for label in range(wells.candidates):
-        part[LIBRARY] = 0.0 if library[label] == NONE else node[library[label]]
-        part[CANDIDATE] = effect[label]
+        shared = 0.0 if library[label] == NONE else node[library[label]]
         for cell in range(label_start[label], label_start[label + 1]):
-            part[CELL] = preparation[cell]
+            width = widths[cell]
+            part[LIBRARY], part[CANDIDATE] = width * shared, width * effect[label]
+            part[CELL] = width * preparation[cell]
             for well in range(cell_start[cell], cell_start[cell + 1]):
                 run = well_nodes[well, 0]
                 batch = parent[run] if has_runs else run
@@ -84,12 +85,15 @@ def _realised_variances(wells: Wells, nodes: Nodes, state: State) -> np.ndarray:
                 for slot in range(1, well_nodes.shape[1]):
                     if well_nodes[well, slot] != NONE:
                         position += node[well_nodes[well, slot]]
-                part[BATCH], part[RUN] = node[batch] - origin, node[run] - node[batch] + contrast[well]
-                part[POSITION], part[NOISE] = position, residual[well]
+                part[BATCH], part[RUN] = (
+                    node[batch] - origin,
+                    node[run] - node[batch] + width * contrast[well],
+                )
+                part[POSITION], part[NOISE] = width * position, width * residual[well]
                 if censored[well]:
                     # Only the miss that was seen counts: an imputed one can be of any size.
                     miss = limit[well] - (y[well] - residual[well])
-                    part[NOISE] = miss if censored[well] * miss > 0 else 0.0
+                    part[NOISE] = width * miss if censored[well] * miss > 0 else 0.0
                 for term in range(NOISE + 1):
                     sums[term] += part[term]
                     squares[term] += part[term] * part[term]

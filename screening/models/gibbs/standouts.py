@@ -146,15 +146,16 @@ def update_spoiled_preparations(wells: Wells, state: State, rng: np.random.Gener
         state.cell_stretch,
         state.variance[CELL],
     )
+    multiple = state.cell_multiple
     for label in range(wells.singles, len(label_start) - 1):
         if core == 0 or label_start[label + 1] - label_start[label] == 1:
             continue
         for cell in range(label_start[label], label_start[label + 1]):
-            square = preparation[cell] ** 2
+            square = preparation[cell] ** 2 / multiple[cell]
             stretch = _draw_stretch(
                 square, normal_density(square, core), SPOILED_SHARE, SPOILED_VARIANCE * core, rng
             )
-            cell_stretch[cell] = SPOILED_VARIANCE * stretch if stretch else 1.0
+            cell_stretch[cell] = multiple[cell] * (SPOILED_VARIANCE * stretch if stretch else 1.0)
 
 
 @inlined

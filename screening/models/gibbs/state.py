@@ -9,7 +9,7 @@ from screening.models.problem import Problem
 
 # Each kind of Metropolis move tunes its own step. Moves 0 to STANDOUT change that one variance.
 TRADE, NOISE_TRADE = STANDOUT + 1, STANDOUT + 2
-NOISE_SCALE, NOISE_TAIL, STANDOUT_SHARE, STANDOUT_VARIANCE = range(NOISE_TRADE + 1, NOISE_TRADE + 5)
+COUPLING, NOISE_SCALE, NOISE_TAIL, STANDOUT_SHARE, STANDOUT_VARIANCE = range(NOISE_TRADE + 1, NOISE_TRADE + 6)
 
 
 class Prior(NamedTuple):
@@ -18,6 +18,7 @@ class Prior(NamedTuple):
     concentration: np.ndarray  # By term.
     least_noise_variance: float
     student: bool
+    coupled: bool
 
 
 class State(NamedTuple):
@@ -30,7 +31,9 @@ class State(NamedTuple):
     extra: np.ndarray
     breadth: np.ndarray  # By library's node, then one for NONE.
     preparation: np.ndarray  # By cell.
-    cell_stretch: np.ndarray  # By cell. Its prior variance is this times CELL.
+    coupling: np.ndarray  # One number.
+    cell_multiple: np.ndarray  # By cell: exp(2 coupling noisiness). Unspoiled, its variance is this * CELL.
+    cell_stretch: np.ndarray  # By cell. Its prior variance, spoiled or not, is this * CELL.
     y: np.ndarray  # By well, with censored readings filled in.
     precision: np.ndarray  # By well: 1 / relative noise squared.
     weight: np.ndarray  # By well: that, times the t's mixing weight.
@@ -65,6 +68,8 @@ def starting_state(
         extra=np.zeros(len(wells.hub)),
         breadth=np.ones(len(nodes.parent) + 1),
         preparation=np.zeros(len(wells.cell_start) - 1),
+        coupling=np.zeros(1),
+        cell_multiple=np.ones(len(wells.cell_start) - 1),
         cell_stretch=np.ones(len(wells.cell_start) - 1),
         y=wells.y.copy(),
         precision=wells.precision.copy(),
