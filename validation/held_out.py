@@ -5,7 +5,7 @@ import pandas as pd
 from joblib import Parallel, delayed
 
 import screening as sc
-from screening.models.prediction import expected_readings, noise_scales, predict, well_table
+from screening.models.prediction import expected_readings, predict
 from validation import peers
 
 # Wells enough for a steady figure: a small screen is split more often. A large one needs several splits too,
@@ -13,7 +13,7 @@ from validation import peers
 WELLS_TO_PREDICT = 1000
 LEAST_SPLITS, MOST_SPLITS = 4, 30
 LARGEST_FOR_TUTORIAL = 5000
-METHODS = (*peers.RULES, "lme4", "tutorial", "ours, not recentred", "ours")
+METHODS = (*peers.RULES, "lme4", "tutorial", "ours")
 RATIO = ("ours over lme4", "its error")
 COVERAGE = ("all", "low", "middle", "high")
 
@@ -44,12 +44,8 @@ def ours(screen, held):
     lower, upper = np.quantile(predict(fit, held), [0.025, 0.975], axis=0, method="weibull")
     level = fit.effects.mean(("chain", "draw")).to_series()[held["candidate"]].to_numpy()
     covered = (lower < held["y"]) & (held["y"] < upper)
-    # In skewed noise a robust fit gives the typical reading, not the mean that squared error asks for.
-    typical = expected_readings(fit, held).mean(axis=0)
-    offset = well_table(fit)["z"].mean() * noise_scales(fit, held).mean(axis=0)
-    return pd.DataFrame(
-        {"ours": typical + offset, "ours, not recentred": typical, "covered": covered, "level": level}
-    )
+    expected = expected_readings(fit, held).mean(axis=0)
+    return pd.DataFrame({"ours": expected, "covered": covered, "level": level})
 
 
 def coverage(wells):

@@ -42,8 +42,9 @@ def fit_one(case, number):
     table = ranking.table().assign(case=case, screen=number, converged=ranking.fit.converged)
     truth = simulation.truth[table["candidate"]].to_numpy()
     table = table.assign(truth=truth, in_top=truth >= np.sort(truth)[-TOP])
-    # Which of a pair comes first is by name, so that the probabilities run from 0 to 1.
-    first, second = np.nonzero(table["candidate"].to_numpy()[:, None] < table["candidate"].to_numpy())
+    # Which of a pair comes first is random: names would give away the better libraries.
+    turn = np.random.default_rng(number).permutation(len(table))
+    first, second = np.nonzero(turn[:, None] < turn)
     pairs = pd.DataFrame(
         {"p": ranking.matrix().to_numpy()[first, second], "true": truth[first] > truth[second]}
     )

@@ -47,11 +47,6 @@ def expected_readings(fit: Fit, wells: pd.DataFrame | None = None, seed: int = 0
     return _expect(fit, fit.screen.wells if wells is None else wells, np.random.default_rng(seed))[0]
 
 
-def noise_scales(fit: Fit, wells: pd.DataFrame) -> np.ndarray:
-    """Shape (draws, wells): the scale of each well's noise, at its level and in its batch."""
-    return _expect(fit, wells, np.random.default_rng(0))[1]
-
-
 def predict(fit: Fit, wells: pd.DataFrame | None = None, seed: int = 0) -> np.ndarray:
     """Shape (draws, wells): posterior predictive readings, which are `expected_readings` plus noise."""
     rng = np.random.default_rng(seed)
