@@ -32,6 +32,8 @@ class Decomposition:
         noise_by_level: Relative noise at the lowest and highest levels, if it varies with the level.
         noise_by_batch: Each batch's relative noise, if that varies.
         contrast: How wide each run spreads the candidates, as a multiple of its batch's, if that varies.
+        width: How wide each batch spreads them, as a multiple of the usual, if that varies.
+        coupled: Whether noisier bridges may have more erratic preparations.
     """
 
     shares: pd.DataFrame
@@ -44,6 +46,8 @@ class Decomposition:
     noise_by_level: np.ndarray | None
     noise_by_batch: np.ndarray | None
     contrast: np.ndarray | None
+    width: np.ndarray | None
+    coupled: bool
 
     @property
     def converged(self) -> bool:
@@ -114,6 +118,8 @@ def _decompose(fit: "Fit", interval: float) -> Decomposition:
         noise_by_level=noise.relative(noise.knots[[0, -1]]) if noise.follows_level else None,
         noise_by_batch=np.exp(noise.batch) if noise.follows_batch else None,
         contrast=1 + noise.contrast if noise.contrast.any() else None,
+        width=noise.width if np.ptp(noise.width) else None,
+        coupled="coupling" in fit.posterior,
     )
 
 

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from screening.checks.record import FALSE_ALARM, Check
-from screening.checks.wording import NAMED, change, count, listed, percent, size, well_name
+from screening.checks.wording import NAMED, batch_name, change, count, listed, percent, size, well_name
 from screening.models.gate import mixed
 from screening.models.prediction import expected_readings, predict
+from screening.models.widths import compared_cells
 
 if TYPE_CHECKING:
     from screening.models.result import Fit
@@ -21,6 +22,7 @@ MANY_SET_ASIDE = 0.01
 MISFIT = 1.3
 PREDICTED_WELLS = 5000
 LARGE_POSITION = 0.25
+LARGE_WIDTH = 2.0
 
 
 def convergence(fit: "Fit") -> Check:
@@ -127,6 +129,32 @@ def wells_set_aside(fit: "Fit", wells: pd.DataFrame) -> Check:
     return Check(
         name, "warn", finding, "Look for a common cause, and remeasure any leader among them.", table
     )
+
+
+def batch_width(fit: "Fit") -> Check:
+    name, screen, width = "Width of the batches", fit.screen, fit.noise.width
+    if screen.settings.noise == "constant":
+        return Check(name, "skipped", "With constant noise the model gives every batch the same width.")
+    if not compared_cells(screen.wells["censored"].to_numpy() == 0, screen.index).any():
+        return Check(name, "skipped", "No two batches hold much the same candidates.")
+    table = pd.DataFrame({"batch": screen.batches, "width": width})
+    ratio = np.maximum(width, 1 / width)
+    odd = np.argsort(-ratio, kind="stable")[: (ratio > 1).sum()]
+    if not len(odd):
+        finding = "No batch clearly narrows or widens the differences between candidates."
+        return Check(name, "pass", finding, evidence=table)
+    cases = [f"{width[batch]:.2f} in {batch_name(screen, batch)}" for batch in odd]
+    finding = (
+        f"As a multiple of their usual size, differences between candidates are {listed(cases)}. "
+        "The model corrects for that."
+    )
+    if width.max() / width.min() < LARGE_WIDTH:
+        return Check(name, "pass", finding, evidence=table)
+    remedy = (
+        "Look for saturation, a weak induction or a wrong plate map in the narrower batch. "
+        "If it stands for a condition of its own, analyse it apart."
+    )
+    return Check(name, "warn", finding, remedy, table)
 
 
 def position_term(fit: "Fit") -> Check:

@@ -60,6 +60,7 @@ def check(screen: Screen, fit: "Fit | None" = None) -> Checks:
             model.biology(fit),
             model.predictive(fit),
             model.wells_set_aside(fit, fitted),
+            model.batch_width(fit),
             model.position_term(fit),
         ]
         wells = wells.assign(

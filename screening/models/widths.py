@@ -34,8 +34,7 @@ def batch_widths(y: np.ndarray, observed: np.ndarray, index: Indices) -> np.ndar
         index: The layout.
     """
     width, usual = np.ones(index.n_batches), np.ones(index.n_batches, bool)
-    usable = (index.cell_label < index.n_candidates) & (np.bincount(index.cell, ~observed) == 0)
-    compared = left = _comparable(usable, index)
+    compared = left = compared_cells(observed, index)
     if not compared.any():
         return width
     level = group_median(y - group_median(y, index.run)[index.run], index.cell)
@@ -57,6 +56,12 @@ def batch_widths(y: np.ndarray, observed: np.ndarray, index: Indices) -> np.ndar
     width = np.where(~usual & np.isfinite(slope), slope, width).clip(1 / LARGEST_RATIO, LARGEST_RATIO)
     panel = _panels(index.cell_label[compared], index.cell_batch[compared], index)
     return np.round(width / group_median(width, panel)[panel], 4)
+
+
+def compared_cells(observed: np.ndarray, index: Indices) -> np.ndarray:
+    """Shape (cells,). The cells that widths are measured on."""
+    whole = np.bincount(index.cell, ~observed) == 0
+    return _comparable(whole & (index.cell_label < index.n_candidates), index)
 
 
 def evened(y: np.ndarray, width: np.ndarray, index: Indices) -> np.ndarray:

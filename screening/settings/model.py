@@ -16,8 +16,8 @@ class ModelSettings(SettingsGroup):
     )
     noise: Literal["auto", "constant"] = Field(
         "auto",
-        description="auto lets noise vary with the level and the batch, and runs differ in contrast, "
-        "where the replicates show it.",
+        description="auto lets noise vary with the level and the batch, runs differ in contrast and batches "
+        "in width, where the replicates show it.",
     )
     position: Literal["auto", "on", "off"] = Field(
         "auto", description="Row, column and edge effects. auto fits them where the layout can show them."

@@ -18,7 +18,7 @@ def clean():
 
 def test_a_clean_screen_passes_and_gains_the_models_residuals(clean):
     checks = sc.check(clean.screen, clean)
-    assert len(checks) == len(sc.check(clean.screen)) + 5
+    assert len(checks) == len(sc.check(clean.screen)) + 6
     assert not checks.warnings + checks.failures
     assert checks.wells["model_residual"].corr(checks.wells["residual"]) > 0.6
 

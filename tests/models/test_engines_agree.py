@@ -21,15 +21,17 @@ def assert_within_monte_carlo_error(screen):
 
 
 def test_on_a_simulated_screen_with_every_term_and_a_censored_well(monkeypatch):
-    # So small a screen shows no contrast of its own.
+    # So small a screen shows no contrast or width of its own.
     monkeypatch.setattr("screening.models.problem.run_contrasts", lambda *_: np.tile([0.3, 0, -0.3], 3))
+    monkeypatch.setattr("screening.models.problem.batch_widths", lambda *_: np.array([0.7, 1, 1]))
     process = dict(edge_effect=0.1, preparation_sd=0.05, noise_sd=0.12, noise_slope=-0.8)
     table = sc.simulate(45, replicates=3, plate=24, shuffle=True, **process).table
     lowest = table["Fluorescence"].idxmin()
     table.loc[lowest, "Fluorescence"] = 0
     screen = sc.read(pd.DataFrame(table), control="Control")
     assert len(screen.design.terms) == 6 and screen.wells["censored"].sum() == -1
-    assert Problem.of(screen).followers.label.any() and Problem.of(screen).contrast.any()
+    problem = Problem.of(screen)
+    assert problem.followers.label.any() and problem.contrast.any() and problem.coupled
     assert_within_monte_carlo_error(screen)
 
 

@@ -36,7 +36,7 @@ def test_a_label_that_the_sampler_keeps_as_a_node_never_follows():
 
 
 def test_noisy_bridges_may_have_erratic_preparations():
-    """Candidates fall in two groups. The dim one has four times the noise, and preparations to match or not."""
+    """The dim candidates have four times the noise, and preparations to match or not."""
 
     def coupling(dim_preparation):
         rng, shape = np.random.default_rng(0), (80, 4, 3)

@@ -9,6 +9,9 @@ from hypothesis import strategies as st
 import screening as sc
 from screening.models.prediction import expected_readings, predict
 from screening.models.problem import Problem
+from screening.report.chapters.methods import paragraph
+
+ROLES = ["candidate", "value", "batch", "replicate"]
 
 
 def crossed(widths, seed=0, candidates=30, replicates=3, noise=(0.08,), **process):
@@ -101,6 +104,19 @@ def test_predictions_are_of_readings_as_they_were_read(tmp_path):
     assert np.sqrt(np.mean((expected_readings(fit, held).mean(axis=0) - held["y"]) ** 2)) < 0.025
     lower, upper = np.quantile(predict(fit, held), [0.025, 0.975], axis=0)
     assert np.median(upper - lower) == pytest.approx(3.92 * 0.016, rel=0.45)
+
+
+@pytest.mark.parametrize(("narrowest", "verdict"), [(1, "pass"), (0.65, "pass"), (0.2, "warn")])
+def test_the_check_and_the_methods_tell_of_a_narrow_batch(narrowest, verdict):
+    analysis = sc.analyze(crossed((1, narrowest, 1), candidates=60)[0].wells[ROLES], control="Control")
+    check = analysis.checks["Width of the batches"]
+    assert check.verdict == verdict
+    assert (analysis.screen.batches[1] in check.finding) == (narrowest < 1)
+    assert ("rescaled to one width" in paragraph(analysis)) == (narrowest < 1)
+
+
+def test_the_check_is_skipped_where_batches_hold_different_candidates():
+    assert sc.analyze(sc.simulate().table).checks["Width of the batches"].verdict == "skipped"
 
 
 def test_the_setting_leaves_widths_alone():

@@ -88,6 +88,11 @@ def _model(analysis: Analysis) -> list[str]:
         if settings.tails == "student"
         else "Noise and candidate effects were normal.",
         when(varies, f"The size of the noise varied with {' and '.join(varies)}, as the replicates showed."),
+        when(result.coupled, "The candidate by batch scale grew with the noise, by a fitted power."),
+        when(
+            result.width is not None,
+            "Batches differed in how widely they spread the same candidates, and were rescaled to one width.",
+        ),
         when(result.contrast is not None, "Each run had its own slope on the level of the reading."),
         when(
             apart,

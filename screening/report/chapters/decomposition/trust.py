@@ -74,6 +74,12 @@ def contrast(analysis: Analysis) -> str:
     )
 
 
+def width(analysis: Analysis) -> str:
+    needs(analysis.screen, "fit")
+    check = analysis.checks["Width of the batches"]
+    return sentences(f"Here {check.finding[0].lower()}{check.finding[1:]}", check.remedy)
+
+
 def convergence(analysis: Analysis) -> Parts:
     result = fitted(analysis)
     rows = result.convergence

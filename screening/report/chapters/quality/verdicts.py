@@ -21,7 +21,13 @@ SECTIONS = {
         *("Shifted or rotated runs", "Dead part of a plate", "Edge effect", "Row effect", "Column effect"),
         *("Hits grouped by position", "Position in the model"),
     ),
-    "runs": ("Replicate agreement", "Control drift", "Linked batches", "Copied values"),
+    "runs": (
+        "Replicate agreement",
+        "Width of the batches",
+        "Control drift",
+        "Linked batches",
+        "Copied values",
+    ),
     "assay": ("Replication", "Noise", "Repeatability", "Control separation", "Smallest detectable change"),
     "wells": ("Outlying wells", "Wells the model set aside", "Wells left out"),
 }
