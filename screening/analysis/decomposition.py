@@ -31,6 +31,7 @@ class Decomposition:
         tails: Medians of `noise_df`, `standout_share` and `standout_scale`. Empty with normal tails.
         noise_by_level: Relative noise at the lowest and highest levels, if it varies with the level.
         noise_by_batch: Each batch's relative noise, if that varies.
+        usual_noise: The noise of a well in a usual batch, in the units of the effects.
         contrast: How wide each run spreads the candidates, as a multiple of its batch's, if that varies.
         width: How wide each batch spreads them, as a multiple of the usual, if that varies.
         coupled: Whether noisier bridges may have more erratic preparations.
@@ -45,6 +46,7 @@ class Decomposition:
     tails: dict[str, float]
     noise_by_level: np.ndarray | None
     noise_by_batch: np.ndarray | None
+    usual_noise: float
     contrast: np.ndarray | None
     width: np.ndarray | None
     coupled: bool
@@ -86,9 +88,10 @@ def protocol_errors(analysis: Analysis) -> pd.Series:
 
     Scales are posterior medians. The error of the bridges is left out.
     """
-    scale, index = decomposition(analysis).shares["scale"], analysis.screen.index
+    result, index = decomposition(analysis), analysis.screen.index
+    scale = result.shares["scale"]
     preparation = scale.get("candidate:batch", 0.0) ** 2 / np.median(np.bincount(index.cell_label))
-    noise = scale["noise"] ** 2 / np.median(wells_per_candidate(analysis.screen))
+    noise = result.usual_noise**2 / np.median(wells_per_candidate(analysis.screen))
     variances = {
         "now": preparation + noise,
         "wells": preparation + noise / 2,
@@ -117,6 +120,7 @@ def _decompose(fit: "Fit", interval: float) -> Decomposition:
         tails={name: float(fit.posterior[name].median()) for name in tails if name in fit.posterior},
         noise_by_level=noise.relative(noise.knots[[0, -1]]) if noise.follows_level else None,
         noise_by_batch=np.exp(noise.batch) if noise.follows_batch else None,
+        usual_noise=float(fit.posterior["scale"].sel(source="noise").median()) * noise.usual,
         contrast=1 + noise.contrast if noise.contrast.any() else None,
         width=noise.width if np.ptp(noise.width) else None,
         coupled="coupling" in fit.posterior,

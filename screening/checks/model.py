@@ -143,11 +143,8 @@ def batch_width(fit: "Fit") -> Check:
     if not len(odd):
         finding = "No batch clearly narrows or widens the differences between candidates."
         return Check(name, "pass", finding, evidence=table)
-    cases = [f"{width[batch]:.2f} in {batch_name(screen, batch)}" for batch in odd]
-    finding = (
-        f"As a multiple of their usual size, differences between candidates are {listed(cases)}. "
-        "The model corrects for that."
-    )
+    cases = [f"{width[batch]:.2f} times their usual size in {batch_name(screen, batch)}" for batch in odd]
+    finding = f"Differences between candidates are {listed(cases)}. The model corrects for that."
     if width.max() / width.min() < LARGE_WIDTH:
         return Check(name, "pass", finding, evidence=table)
     remedy = (

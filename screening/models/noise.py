@@ -50,8 +50,13 @@ class NoiseProfile:
         """`batch` once the widths are even: to stretch a batch is to stretch its noise."""
         return self.batch - np.log(self.width)
 
+    @property
+    def usual(self) -> float:
+        """Relative noise of the median batch once the widths are even: what a new batch should expect."""
+        return float(np.exp(np.median(self.evened_batch)))
+
     def relative(self, level: np.ndarray, batch: np.ndarray | None = None) -> np.ndarray:
-        """Relative noise at these levels, in these batches or else in a typical one."""
+        """Relative noise at these levels, in these batches or else from the level alone."""
         offset = 0.0 if batch is None else self.evened_batch[batch]
         return np.clip(np.exp(np.interp(level, self.knots, self.curve) + offset), *BOUNDS)
 

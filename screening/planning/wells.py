@@ -26,7 +26,7 @@ class Scatter:
     Attributes:
         typical: Shape (draws,). Of a typical well.
         preparation: Shape (draws,). Of a candidate between batches; zero where the screen cannot show it.
-        relative: Shape (labels,). Each label's noise, at its level, as a multiple of `typical`.
+        relative: Shape (labels,). Each label's noise, at its level in a usual batch, over `typical`.
     """
 
     typical: np.ndarray
@@ -40,7 +40,7 @@ class Scatter:
             df = np.maximum(fit.posterior["noise_df"].to_numpy().ravel(), LEAST_DF)
             typical = typical * np.sqrt(df / (df - 2))
         level = group_mean(fit.noise.level, fit.screen.index.cell_label)
-        return cls(typical, source_scale(fit, "candidate:batch"), fit.noise.relative(level))
+        return cls(typical, source_scale(fit, "candidate:batch"), fit.noise.relative(level) * fit.noise.usual)
 
     @classmethod
     def doubting(cls, fit: Fit) -> Self:

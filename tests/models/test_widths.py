@@ -7,8 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import screening as sc
+from screening.analysis.decomposition import protocol_errors
 from screening.models.prediction import expected_readings, predict
 from screening.models.problem import Problem
+from screening.planning.beliefs import guess_from
 from screening.report.chapters.methods import paragraph
 
 ROLES = ["candidate", "value", "batch", "replicate"]
@@ -104,6 +106,18 @@ def test_predictions_are_of_readings_as_they_were_read(tmp_path):
     assert np.sqrt(np.mean((expected_readings(fit, held).mean(axis=0) - held["y"]) ** 2)) < 0.025
     lower, upper = np.quantile(predict(fit, held), [0.025, 0.975], axis=0)
     assert np.median(upper - lower) == pytest.approx(3.92 * 0.016, rel=0.45)
+
+
+@pytest.mark.parametrize(
+    ("widths", "noise"),
+    [((1, 0.2, 1), (0.08, 0.016, 0.08)), ((1, 0.2, 1), (0.08,)), ((1, 3, 1), (0.08, 0.24, 0.08))],
+)
+def test_plans_and_advice_take_the_noise_of_a_usual_batch(widths, noise):
+    screen, _ = crossed(widths, candidates=100, noise=noise)
+    analysis = sc.analyze(screen.wells[ROLES], control="Control")
+    assert guess_from(analysis.fit).noise_sd == pytest.approx(0.08, rel=0.15)
+    errors = protocol_errors(analysis) ** 2
+    assert np.sqrt(2 * (errors["now"] - errors["wells"])) == pytest.approx(0.08 / np.sqrt(9), rel=0.15)
 
 
 @pytest.mark.parametrize(("narrowest", "verdict"), [(1, "pass"), (0.65, "pass"), (0.2, "warn")])

@@ -34,8 +34,7 @@ def test_a_low_rank_with_good_chances_is_explained(monkeypatch, p_top, p_best, n
 
 @pytest.mark.parametrize(("typical", "said"), [(0.1, "at 11%, which is less"), (0.28, ""), (0.5, "is more")])
 def test_the_two_figures_for_noise_are_reconciled(monkeypatch, typical, said):
-    shares = pd.DataFrame({"scale": [typical]}, ["noise"])
-    monkeypatch.setattr(verdicts, "decomposition", lambda _: SimpleNamespace(shares=shares))
+    monkeypatch.setattr(verdicts, "decomposition", lambda _: SimpleNamespace(usual_noise=typical))
     checks = {"Smallest detectable change": SimpleNamespace(evidence=pd.DataFrame({"noise_sd": [0.3]}))}
     text = html.unescape(verdicts.two_noises(SimpleNamespace(screen=SCREEN, checks=checks)))
     assert said in text and bool(text) == bool(said)

@@ -34,7 +34,7 @@ def standouts(analysis: Analysis) -> str:
 
 def noise(analysis: Analysis) -> str:
     result, screen = fitted(analysis), analysis.screen
-    said = [f"Here a typical well’s noise is about {size(screen, result.shares.loc['noise', 'scale'])}."]
+    said = [f"Here a typical well’s noise is about {size(screen, result.usual_noise)}."]
     if result.tails:
         df = result.tails["noise_df"]
         shape = "heavy: some wells are far off" if df < HEAVY_TAILS else "not far from normal"

@@ -60,7 +60,7 @@ def two_noises(analysis: Analysis, *, brief: bool = False) -> str:
     screen, measured = analysis.screen, analysis.checks["Smallest detectable change"].evidence
     if measured.empty or not has(screen, "fit"):
         return ""
-    plain, typical = measured["noise_sd"].iloc[0], decomposition(analysis).shares.loc["noise", "scale"]
+    plain, typical = measured["noise_sd"].iloc[0], decomposition(analysis).usual_noise
     if max(plain, typical) <= NOISES_DIFFER * min(plain, typical):
         return ""
     figure = f"The model puts a typical well’s noise at {size(screen, typical)}"
