@@ -1,5 +1,6 @@
 """`screening shrink`: empirical-Bayes shrinkage for any table of estimates and standard errors."""
 
+import csv
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -10,10 +11,20 @@ from screening.errors import ScreenError
 from screening.settings.base import INTERVAL
 
 LEADERS = 10
+_HEADER_LETTERS = 10_000
 
 
 def _column(text: str) -> Any:
     return typer.Option(metavar="COLUMN", help=text, rich_help_panel="Input", show_default=False)
+
+
+def _replaceable(out: Path) -> bool:
+    """Whether `out` is empty, or an earlier result to which no column has been added."""
+    from screening.shrinkage.result import COLUMNS
+
+    with out.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+        header = next(csv.reader(file.read(_HEADER_LETTERS).splitlines()), None)
+    return header is None or {"p_wrong_or_small"} <= set(header[1:]) <= {"group", *COLUMNS}
 
 
 def shrink(
@@ -59,6 +70,10 @@ def shrink(
     out = out or Path(f"{table.stem}-shrunk.csv")
     if out.suffix.lower() != ".csv" or (out.exists() and out.samefile(table)):
         raise ScreenError(f"The result cannot go to {out}. Give --out a .csv file that is not the input.")
+    if out.exists() and not _replaceable(out):
+        raise ScreenError(
+            f"{out} is a file of your own, not an earlier result. Move it, or give another --out."
+        )
     place: Any = centre
     if centre not in (None, "fit"):
         try:

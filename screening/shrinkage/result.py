@@ -20,6 +20,11 @@ from screening.shrinkage.priors import Cauchy, Prior
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+COLUMNS = (
+    *("estimate", "se", "mean", "sd", "lower", "upper"),
+    *("lfsr", "svalue", "p_wrong_or_small", "lfdr", "qvalue", "stands_out"),
+)
+
 # The posterior means in use, by id, so that `shrink` knows one that comes back to it.
 POOLED: WeakValueDictionary[int, np.ndarray] = WeakValueDictionary()
 
@@ -175,10 +180,9 @@ class Shrinkage(Tabular):
 
     def table(self) -> pd.DataFrame:
         """A row for each estimate. `lfdr` and `qvalue` are there if the prior has a point mass."""
-        names = ["estimate", "se", "mean", "sd", "lower", "upper", "lfsr", "svalue", "p_wrong_or_small"]
-        if any(prior.null_weight is not None for prior in self.priors.values()):
-            names += ["lfdr", "qvalue"]
-        columns = {name: getattr(self, name) for name in [*names, "stands_out"]}
+        point_mass = any(prior.null_weight is not None for prior in self.priors.values())
+        names = [name for name in COLUMNS if point_mass or name not in ("lfdr", "qvalue")]
+        columns = {name: getattr(self, name) for name in names}
         if None not in self.priors:
             columns = {"group": pd.Index(list(self.priors), tupleize_cols=False)[self.group]} | columns
         name = self.labels.name if self.labels.name not in (None, *columns) else "label"

@@ -78,3 +78,28 @@ def test_faults_name_their_cause(run, text, flags, message):
     with pytest.raises(sc.ScreenError, match=message):
         run(text, *flags)
     assert Path("genes.csv").read_text() == text
+
+
+def test_an_earlier_result_or_an_empty_file_is_replaced(run):
+    Path("genes-shrunk.csv").touch()
+    assert "lfdr" in run(TABLE.replace("\nc,", "\nγ,"), "--prior", "normal-mixture")
+    assert "lfdr" not in run(TABLE, "--prior", "normal")
+    assert len(run(TABLE + "f,1,1\n")) == 6
+
+
+@pytest.mark.parametrize(
+    "own",
+    [
+        TABLE.encode(),
+        "gène,estimate,se\na,1,1\n".encode("utf-16"),
+        b"\ngene\n",
+        b"gene,estimate,se,mean,sd,lower,upper,lfsr,svalue,p_wrong_or_small,stands_out,ordered\n",
+        b"ordered,gene,estimate,se,mean,sd,lower,upper,lfsr,svalue,p_wrong_or_small,stands_out\n",
+    ],
+    ids=["other estimates", "UTF-16", "a blank first line", "a last column of notes", "a first one"],
+)
+def test_a_file_of_the_users_is_kept(run, own):
+    Path("genes-shrunk.csv").write_bytes(own)
+    with pytest.raises(sc.ScreenError, match=r"genes-shrunk\.csv is a file of your own"):
+        run(TABLE)
+    assert Path("genes-shrunk.csv").read_bytes() == own
