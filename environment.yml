@@ -3,7 +3,7 @@ name: screening
 channels:
   - conda-forge
 dependencies:
-  - python=3.13
+  - python=3.14
   - quarto>=1.9,<2
   - pip
   - pip:

@@ -13,10 +13,10 @@ if TYPE_CHECKING:
 DESIGN_WELLS = 3000
 
 
-def picks(analysis: Analysis) -> "Picks":
+def picks(analysis: Analysis) -> Picks:
     """Advance, retest or drop for each candidate. Without replication the leaders are all retests."""
 
-    def compute() -> "Picks":
+    def compute() -> Picks:
         from screening.planning.picks import pick
 
         return pick(analysis.fit if analysis.replicated else analysis.screen)
@@ -24,10 +24,10 @@ def picks(analysis: Analysis) -> "Picks":
     return replace(analysis.stage("picks", compute, *DECISION), settings=analysis.settings)
 
 
-def retest_plan(analysis: Analysis) -> "Plan | None":
+def retest_plan(analysis: Analysis) -> Plan | None:
     """A second round of the usual size; None if there is only one candidate."""
 
-    def compute() -> "Plan":
+    def compute() -> Plan:
         from screening.planning.plan import plan
 
         return plan(analysis.fit if analysis.replicated else analysis.screen)
@@ -57,10 +57,10 @@ def retest_returns(analysis: Analysis) -> pd.DataFrame:
     return analysis.stage("retest returns", compute, *DECISION)
 
 
-def next_designs(analysis: Analysis) -> "Designs":
+def next_designs(analysis: Analysis) -> Designs:
     """Other layouts for a screen like this one, scaled down if it is large. Needs a fit."""
 
-    def compute() -> "Designs":
+    def compute() -> Designs:
         from screening.planning.designs import compare_designs
 
         screen = analysis.screen

@@ -102,7 +102,7 @@ def protocol_errors(analysis: Analysis) -> pd.Series:
     return pd.Series(variances) ** 0.5
 
 
-def _decompose(fit: "Fit", interval: float) -> Decomposition:
+def _decompose(fit: Fit, interval: float) -> Decomposition:
     from screening.models.priors import prior_shares
 
     shares, noise = fit.shares, fit.noise
@@ -127,7 +127,7 @@ def _decompose(fit: "Fit", interval: float) -> Decomposition:
     )
 
 
-def _predict(fit: "Fit", interval: float) -> Predictive:
+def _predict(fit: Fit, interval: float) -> Predictive:
     from screening.models.prediction import expected_readings, predict
 
     seed, wells = fit.screen.settings.seed, fit.screen.wells.query("censored == 0")

@@ -67,7 +67,7 @@ def _compute() -> Lessons:
     return Lessons(genes.reset_index(drop=True), tails, failures)
 
 
-def _joined(results: list["Shrinkage"], field: str) -> np.ndarray:
+def _joined(results: list[Shrinkage], field: str) -> np.ndarray:
     return np.concatenate([getattr(result, field) for result in results])
 
 

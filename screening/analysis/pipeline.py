@@ -69,10 +69,10 @@ class Analysis:
         return self.screen.design.replicated
 
     @cached_property
-    def fit(self) -> "Fit":
+    def fit(self) -> Fit:
         """The screen model, as `fit` gives it."""
 
-        def compute() -> "Fit":
+        def compute() -> Fit:
             from screening.models.fitting import fit
 
             return fit(self.screen)
@@ -80,10 +80,10 @@ class Analysis:
         return self.stage("fit", compute)
 
     @cached_property
-    def ranking(self) -> "Ranking":
+    def ranking(self) -> Ranking:
         """The candidates in order, as `rank` gives them."""
 
-        def compute() -> "Ranking":
+        def compute() -> Ranking:
             from screening.ranking.rank import rank
 
             return rank(self.fit)
@@ -93,10 +93,10 @@ class Analysis:
         )
 
     @cached_property
-    def checks(self) -> "Checks":
+    def checks(self) -> Checks:
         """Every check, with the model's where there is a fit."""
 
-        def compute() -> "Checks":
+        def compute() -> Checks:
             from screening.checks.run import check
 
             return check(self.screen, self.fit if self.replicated else None)

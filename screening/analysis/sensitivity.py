@@ -22,7 +22,7 @@ LEAST_IN_GROUP = 10
 MOST_GROUPS = 20
 
 
-def alternatives(raw: "Contrasts", result: "Shrinkage", sample: np.ndarray) -> tuple[pd.DataFrame, pd.Series]:
+def alternatives(raw: Contrasts, result: Shrinkage, sample: np.ndarray) -> tuple[pd.DataFrame, pd.Series]:
     """Shrink again under each choice, with the priors fitted to the rows `sample`.
 
     Returns:
@@ -40,7 +40,7 @@ def alternatives(raw: "Contrasts", result: "Shrinkage", sample: np.ndarray) -> t
     ) -> tuple[np.ndarray, float]:
         estimate = evidence.estimate + result.offset - offset
 
-        def on(some: np.ndarray, prior: Any, df: np.ndarray, **more: Any) -> "Shrinkage":
+        def on(some: np.ndarray, prior: Any, df: np.ndarray, **more: Any) -> Shrinkage:
             members = None if groups is None else groups[some]
             return shrink(estimate[some], evidence.se[some], prior, df=df[some], groups=members, **more)
 

@@ -106,7 +106,7 @@ def shrunk(analysis: Analysis) -> Shrunk | str:
     return analysis.stage("shrunk", compute, "better", "interval")
 
 
-def _reduce(raw: "Contrasts", result: "Shrinkage") -> Shrunk:
+def _reduce(raw: Contrasts, result: Shrinkage) -> Shrunk:
     from screening.analysis.sensitivity import alternatives
 
     screen, departure = raw.screen, result.evidence.estimate
@@ -147,7 +147,7 @@ def _evenly(values: np.ndarray, most: int) -> np.ndarray:
     return np.argsort(values, kind="stable")[((np.arange(size) + 0.5) * len(values) / size).astype(int)]
 
 
-def _curves(result: "Shrinkage") -> pd.DataFrame:
+def _curves(result: Shrinkage) -> pd.DataFrame:
     from screening.shrinkage.evidence import Evidence
 
     evidence, prior = result.evidence, result.prior

@@ -49,7 +49,7 @@ def _short_chains(screen: Screen) -> np.ndarray:
     return problem.spread * effect.reshape(-1, effect.shape[-1])
 
 
-def process_like(fit: "Fit") -> Process:
+def process_like(fit: Fit) -> Process:
     """A normal process in which each source has, on average, its variance in the fitted screen."""
     screen, index = fit.screen, fit.screen.index
     share = fit.shares.mean(("chain", "draw")).to_series()

@@ -25,7 +25,7 @@ LARGE_POSITION = 0.25
 LARGE_WIDTH = 2.0
 
 
-def convergence(fit: "Fit") -> Check:
+def convergence(fit: Fit) -> Check:
     name, table = "Convergence", fit.convergence
     figures = (
         f"R-hat is at most {table['rhat'].max():.3f}, with at least {table['ess'].min():,.0f} effective draws"
@@ -54,7 +54,7 @@ def _named(rows: pd.DataFrame) -> list[str]:
     return rows["quantity"].replace("candidate:batch", "preparation").tolist()
 
 
-def biology(fit: "Fit") -> Check:
+def biology(fit: Fit) -> Check:
     """Judge the candidates against noise alone: batches can be large and still be corrected for."""
     name, shares = "Share of biology", fit.shares
     error = shares.sel(source=shares["source"].isin(["candidate:batch", "noise"])).sum("source")
@@ -73,7 +73,7 @@ def biology(fit: "Fit") -> Check:
     )
 
 
-def predictive(fit: "Fit") -> Check:
+def predictive(fit: Fit) -> Check:
     """Compare the wells' errors with those of wells simulated from the fit, draw by draw."""
     name, wells = "Predictive check", fit.screen.wells
     wells = wells[wells["censored"] == 0]
@@ -104,7 +104,7 @@ def predictive(fit: "Fit") -> Check:
     return Check(name, "warn", finding, remedy, table)
 
 
-def wells_set_aside(fit: "Fit", wells: pd.DataFrame) -> Check:
+def wells_set_aside(fit: Fit, wells: pd.DataFrame) -> Check:
     """Name the outliers in `wells`, which is the fit's `well_table`."""
     name, screen = "Wells the model set aside", fit.screen
     if screen.settings.tails == "normal":
@@ -131,7 +131,7 @@ def wells_set_aside(fit: "Fit", wells: pd.DataFrame) -> Check:
     )
 
 
-def batch_width(fit: "Fit") -> Check:
+def batch_width(fit: Fit) -> Check:
     name, screen, width = "Width of the batches", fit.screen, fit.noise.width
     if screen.settings.noise == "constant":
         return Check(name, "skipped", "With constant noise the model gives every batch the same width.")
@@ -154,7 +154,7 @@ def batch_width(fit: "Fit") -> Check:
     return Check(name, "warn", finding, remedy, table)
 
 
-def position_term(fit: "Fit") -> Check:
+def position_term(fit: Fit) -> Check:
     name, screen = "Position in the model", fit.screen
     if "position" not in screen.design.terms:
         return Check(name, "skipped", screen.design.dropped["position"])

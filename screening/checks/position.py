@@ -41,7 +41,7 @@ class _Contrasts:
     response: np.ndarray
 
     @classmethod
-    def of(cls, evidence: Evidence, moving: bool) -> "_Contrasts":
+    def of(cls, evidence: Evidence, moving: bool) -> _Contrasts:
         index = evidence.screen.index
         wells = np.flatnonzero(evidence.ranked & (index.row >= 0))
         label = robust.codes(index.label[wells])

@@ -51,7 +51,7 @@ def check(
         console.print(f"Wrote {out / 'checks.csv'}")
 
 
-def _write(table: "pd.DataFrame", settings: Settings, out: Path) -> None:
+def _write(table: pd.DataFrame, settings: Settings, out: Path) -> None:
     from screening.analysis.pipeline import Analysis
     from screening.report.export import write_csv
     from screening.report.publish import MANIFEST, publishing

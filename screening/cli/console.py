@@ -18,7 +18,7 @@ def say(text: str) -> None:
     print(printable(text), flush=True)
 
 
-def say_screen(screen: "Screen") -> None:
+def say_screen(screen: Screen) -> None:
     from screening.checks.wording import count
 
     batches = "one batch" if len(screen.batches) == 1 else count(len(screen.batches), "batch")
@@ -28,7 +28,7 @@ def say_screen(screen: "Screen") -> None:
         say(f"  {note}")
 
 
-def say_findings(analysis: "Analysis") -> None:
+def say_findings(analysis: Analysis) -> None:
     from screening.analysis.results import candidate_table
 
     for result in (*analysis.checks.failures, *analysis.checks.warnings):

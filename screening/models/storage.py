@@ -59,7 +59,7 @@ def load_fit(path: str | Path) -> Fit:
     try:
         tree = xr.load_datatree(path, engine="h5netcdf")
         version, facts = tree.attrs["screening_format"], json.loads(tree.attrs["screening_facts"])
-    except (OSError, KeyError):
+    except OSError, KeyError:
         raise ScreenError(f"{path} is missing, damaged, or not a fit that `save_fit` wrote.") from None
     if version > FORMAT_VERSION:
         raise ScreenError(f"{path} was saved by a later version of screening. Upgrade to open it.")

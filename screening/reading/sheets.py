@@ -204,7 +204,7 @@ def _sheet_rows(sheet: Any) -> Iterator[list[str]]:
     rows = sheet.to_python(skip_empty_area=False)
     try:
         merged = sheet.merged_cell_ranges
-    except (calamine.MergedCellsNotLoaded, calamine.MergedCellsNotSupported):
+    except calamine.MergedCellsNotLoaded, calamine.MergedCellsNotSupported:
         merged = []
     # A merged cell speaks for every row and column that it covers.
     for (top, left), (bottom, right) in merged:

@@ -17,7 +17,7 @@ DOUBTFUL = 0.025
 """From this chance of being false, a pick's 95% interval may reach the reference."""
 
 
-def pick_sentences(screen: Screen, picks: "Picks") -> list[str]:
+def pick_sentences(screen: Screen, picks: Picks) -> list[str]:
     """The verdict, and then the sentences that back it."""
     advance, retest = picks.advance, picks.retest
     again = f"{count(len(retest), 'candidate')}: {_names(retest)}" if retest else ""
@@ -51,7 +51,7 @@ def _names(labels: list[str]) -> str:
     return listed([f"“{label}”" if label.isdigit() else label for label in labels])
 
 
-def rule_sentence(picks: "Picks") -> str:
+def rule_sentence(picks: Picks) -> str:
     """What the list was asked to keep to."""
     budget, tolerated = picks.settings.budget, picks.tolerated
     limits = [f"a budget of {count(budget, 'candidate')}"] if budget else []
@@ -60,7 +60,7 @@ def rule_sentence(picks: "Picks") -> str:
     return f"The list keeps to {' and '.join(limits)}.{hint}"
 
 
-def weakest_pick(picks: "Picks") -> str:
+def weakest_pick(picks: Picks) -> str:
     """Why a candidate can advance although it may well be false. Empty if none does."""
     advancing = picks.table().query("decision == 'advance'")
     if advancing.empty or advancing["p_false"].max() < DOUBTFUL:
@@ -72,7 +72,7 @@ def weakest_pick(picks: "Picks") -> str:
     )
 
 
-def plan_sentences(plan: "Plan") -> list[str]:
+def plan_sentences(plan: Plan) -> list[str]:
     """What a second round would measure, and what it would buy."""
     best = "best one" if plan.places == 1 else f"best {plan.places:,}"
     aim = f"whether each leader {words.goal(plan.screen)}" if plan.contested else f"the {best}"
@@ -94,7 +94,7 @@ def plan_sentences(plan: "Plan") -> list[str]:
     ]
 
 
-def plan_members(plan: "Plan", picks: "Picks") -> str:
+def plan_members(plan: Plan, picks: Picks) -> str:
     """How the plan's candidates relate to the pick list, whose retests are seldom just the same ones."""
     planned = set(plan.table()["candidate"])
     if planned == set(picks.retest):
@@ -111,7 +111,7 @@ def plan_members(plan: "Plan", picks: "Picks") -> str:
     return f"The wells go where they could change the choice: to {members}."
 
 
-def design_sentence(designs: "Designs") -> str:
+def design_sentence(designs: Designs) -> str:
     table = designs.table().set_index("design")
     found, usual = table["found"][designs.best], table["found"].iloc[0]
     if designs.best == table.index[0]:
@@ -124,7 +124,7 @@ def design_sentence(designs: "Designs") -> str:
     )
 
 
-def design_table(designs: "Designs") -> pd.DataFrame:
+def design_table(designs: Designs) -> pd.DataFrame:
     table = designs.table()
 
     def with_error(name: str) -> list[str]:

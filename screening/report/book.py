@@ -30,7 +30,7 @@ class Book(Analysis):
         return is_tutorial(self.screen)
 
     @cached_property
-    def fit(self) -> "Fit":
+    def fit(self) -> Fit:
         needs(self.screen, "fit")
         return super().fit
 

@@ -71,18 +71,18 @@ class _Shown(Figure):
 
 
 @_in_a_notebook
-def plot_fit(fit: "Fit") -> Figure:
+def plot_fit(fit: Fit) -> Figure:
     return shares.share_bars(_InMemory(fit.screen, fit.screen.settings, fit=fit), "fig-shares").figure
 
 
 @_in_a_notebook
-def plot_ranking(ranked: "Ranking") -> Figure:
+def plot_ranking(ranked: Ranking) -> Figure:
     analysis = _InMemory(ranked.fit.screen, ranked.settings, fit=ranked.fit, candidates=ranked.table())
     return ranking.forest(analysis).figure
 
 
 @_in_a_notebook
-def plot_picks(picks: "Picks") -> Figure:
+def plot_picks(picks: Picks) -> Figure:
     if not picks.screen.design.replicated:
         raise ScreenError("Nothing was measured twice, so there is no chance of a false pick to plot.")
     parts = decisions.false_picks(_InMemory(picks.screen, picks.settings, picks=picks))
@@ -90,13 +90,13 @@ def plot_picks(picks: "Picks") -> Figure:
 
 
 @_in_a_notebook
-def plot_comparison(compared: "Comparison") -> Figure:
+def plot_comparison(compared: Comparison) -> Figure:
     rows = compared.table().query("verdict != 'reference'").sort_values("effect", ascending=False)
     return groups.wells_and_effects(compared, rows)
 
 
 @_in_a_notebook
-def plot_shrinkage(shrunk: "Shrinkage") -> Figure:
+def plot_shrinkage(shrunk: Shrinkage) -> Figure:
     """For any table of estimates. The book's figure needs a screen's libraries and shared errors."""
     known = np.flatnonzero(np.isfinite(shrunk.estimate) & np.isfinite(shrunk.mean))
     estimate, mean = shrunk.estimate[known], shrunk.mean[known]

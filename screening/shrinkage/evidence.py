@@ -40,7 +40,7 @@ class Evidence:
     def __len__(self) -> int:
         return len(self.estimate)
 
-    def __getitem__(self, rows: Any) -> "Evidence":
+    def __getitem__(self, rows: Any) -> Evidence:
         return Evidence(self.estimate[rows], self.se[rows], self.df[rows])
 
     @property
@@ -53,7 +53,7 @@ class Evidence:
         """Whether every row's t is a normal distribution, to the precision of the sums made from it."""
         return bool((self.df > 1e7).all())
 
-    def about(self, centre: float, se_power: float = 0.0) -> "Evidence":
+    def about(self, centre: float, se_power: float = 0.0) -> Evidence:
         """The evidence on (effect - centre) / se ** se_power, which is what a prior describes."""
         stretch = self.se**se_power
         return Evidence((self.estimate - centre) / stretch, self.se / stretch, self.df)
@@ -63,7 +63,7 @@ class Evidence:
         size = 4096 if self.normal else 256
         return (slice(start, start + size) for start in range(0, len(self), size))
 
-    def thinned(self, size: int) -> "Evidence":
+    def thinned(self, size: int) -> Evidence:
         """At most `size` rows spread evenly over the estimates, whatever the order of the rows."""
         if len(self) <= size:
             return self

@@ -47,7 +47,7 @@ class NormalPosterior:
             result[rows] = self._smooth_quantile(np.where(p < negative, p, p - self.null)[rows], rows)
         return result
 
-    def blurred(self, sd: np.ndarray) -> "NormalPosterior":
+    def blurred(self, sd: np.ndarray) -> NormalPosterior:
         """The distribution of the effect plus independent normal error, which leaves no point mass."""
         zero = np.zeros_like(self.null)
         variances = np.vstack([zero, self.variances]) + np.maximum(sd**2, 1e-300)

@@ -170,7 +170,7 @@ class Shrinkage(Tabular):
         sides[:, self._exact] = self._exact_sides(threshold)
         return sides[0].clip(0, 1), sides[1].clip(0, 1)
 
-    def take(self, rows: np.ndarray) -> "Shrinkage":
+    def take(self, rows: np.ndarray) -> Shrinkage:
         """Some rows under the same priors, which spares the intervals of all the rest.
 
         Only `svalue` and `qvalue` change, since they average over the rows that are there.
