@@ -11,7 +11,7 @@ from screening.simulation.process import Process
 TOP = 10
 PICK_SCREENS = 16
 RETEST_SCREENS = 12
-INERT = "mostly dead or unchanged"
+INERT, DEAD = "mostly dead or unchanged", "plain, a fifth dead"
 PICK_CASES = {
     "all null": dict(candidate_sd=0),
     "all null, preparation effects": dict(candidate_sd=0, preparation_sd=0.05),
@@ -21,6 +21,7 @@ PICK_CASES = {
     "plain": {},
     "noisy": dict(noise_sd=0.2),
     "preparation effects": dict(preparation_sd=0.1),
+    DEAD: {},
 }
 RULES = {"10% tolerated": {}, "margin of 20%": dict(margin=0.2), f"budget of {TOP}": dict(budget=TOP)}
 # The replicates of the first round, and its process.
@@ -32,21 +33,26 @@ RETEST_CASES = {
 OURS = "our retest"
 
 
-def dead_or_unchanged(simulation, rng):
+def dead_or_unchanged(count, rng):
     """A library of mutants: 60% are worse than the control, 32% equal it exactly and 8% are better."""
-    kind = rng.choice([-0.5, 0, 0.25], len(simulation.truth), p=[0.6, 0.32, 0.08])
-    truth = simulation.truth + kind * rng.exponential(size=len(kind))
-    wells = simulation.screen.wells
-    value = wells["value"] * np.exp(wells["candidate"].map(truth).fillna(0))
-    return simulation.screen.with_wells(wells.assign(value=value)), truth
+    return rng.choice([-0.5, 0, 0.25], count, p=[0.6, 0.32, 0.08]) * rng.exponential(size=count)
+
+
+def a_fifth_dead(count, rng):
+    return np.log(0.02) * (rng.random(count) < 0.2)
+
+
+CHANGES = {INERT: dead_or_unchanged, DEAD: a_fifth_dead}
 
 
 def pick_once(case, number):
     seed = 100_000 + 1000 * list(PICK_CASES).index(case) + number
     simulation = sc.simulate(seed=seed, **PICK_CASES[case])
     screen, truth = simulation.screen, simulation.truth
-    if case == INERT:
-        screen, truth = dead_or_unchanged(simulation, np.random.default_rng([seed, 1]))
+    if case in CHANGES:
+        change = pd.Series(CHANGES[case](len(truth), np.random.default_rng([seed, 1])), truth.index)
+        value = screen.wells["value"] * np.exp(screen.wells["candidate"].map(change).fillna(0))
+        screen, truth = screen.with_wells(screen.wells.assign(value=value)), truth + change
     fit, rows = sc.fit(screen), []
     for rule, settings in RULES.items():
         picks = sc.pick(fit, **settings)

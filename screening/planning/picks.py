@@ -12,6 +12,7 @@ from screening.planning.ties import tie_probability
 from screening.planning.wells import OwnWells
 from screening.ranking.evidence import adjusted_table, raw_evidence
 from screening.ranking.rank import flat_effects
+from screening.screen.indices import group_median
 from screening.screen.screen import Screen
 from screening.settings.decision import FALSE_PICKS
 
@@ -66,7 +67,8 @@ def pick(fit: Fit | Screen, **settings: Any) -> Picks:
     gain = sign * effects.mean(axis=0, dtype=float)
     p_beats, p_placed, shared_error = _count(effects, sign, threshold, chosen.budget)
     own, evidence = OwnWells.of(fit, gain, sign), raw_evidence(screen)
-    p_tie = tie_probability(own.mean / own.error, shared_error / np.median(own.error), own.error_draws)
+    lead = own.mean - _unlinked_medians(screen, own.mean)
+    p_tie = tie_probability(lead / own.error, shared_error / np.median(own.error), own.error_draws)
     p_false = 1 - (1 - p_tie) * p_beats
 
     tolerated = chosen.false_picks or (None if chosen.budget else FALSE_PICKS)
@@ -119,6 +121,18 @@ def require_unreplicated(screen: Screen) -> Screen:
     if screen.design.replicated:
         raise ScreenError("This screen has replicates, so give its fit: `screening.fit(screen)`.")
     return screen
+
+
+def _unlinked_medians(screen: Screen, gain: np.ndarray) -> np.ndarray:
+    """Shape (candidates,). With no control and unlinked batches, the median of each one's group.
+
+    Only the prior says how such groups compare, so a candidate that ties with its own is no surer than a tie.
+    """
+    index, component = screen.index, screen.design.component
+    if screen.controls or component.max() == 0:
+        return np.zeros(len(gain))
+    group = component[index.cell_batch[np.searchsorted(index.cell_label, np.arange(len(gain)))]]
+    return group_median(gain, group)[group]
 
 
 def _best(gain: np.ndarray, eligible: np.ndarray, budget: int | None) -> np.ndarray:

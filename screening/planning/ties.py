@@ -20,12 +20,20 @@ _BINS_PER_UNIT = 20
 # With more candidates than this, the groups would compete on details of shape that neither gets right.
 _MOST_EVIDENCE = 1000
 _STEPS = 40
+# A screen may also have a group far below the rest, such as the dead, one far above, or both.
+_FAR_GROUPS = np.array([[0, 1, 0, 1], [0, 0, 1, 1]])
+_FAR_DF = 5.0
+# Ties may scatter this many doubts more than their errors say. A wider crowd is a real spread.
+_MOST_DOUBTS = 3.0
 
 
 def tie_probability(z: np.ndarray, shared_error: float, error_draws: np.ndarray) -> np.ndarray:
     """P(effect is exactly zero), from a two-group model of the unpooled estimates.
 
         z ~ share t(shift, error) + (1 - share) t(centre, spread)        spread >= error
+
+    The model is also tried with far groups beside these two. Without them a cluster of dead candidates would
+    take up the second group, and leave all the living to be ties.
 
     The shift is the control's own error, which all candidates share, so a crowd a little above the control
     is as likely to be tied as one right on it. For each share the rest is fitted by EM, and the shares are
@@ -54,34 +62,51 @@ def tie_probability(z: np.ndarray, shared_error: float, error_draws: np.ndarray)
     def total(values: np.ndarray) -> np.ndarray:
         return (values @ weights)[..., None]
 
-    # Axes: the share, the tails of the untied, the bin.
-    share, df = TIED_SHARES[:, None, None], _OTHERS_DF[:, None]
-    shift, log_error, centre, spread = np.zeros(1), usual, z.mean(), np.hypot(z.std(), 1)
+    def refit(
+        member: np.ndarray, pull: np.ndarray, spread: np.ndarray, error: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """A free group's centre and spread. An imagined candidate keeps it from closing round an outlier."""
+        centre = total(member * pull * at) / (total(member * pull) + 1e-300)
+        squares = total(member * pull * (at - centre) ** 2) + spread**2 + error**2
+        return centre, np.maximum(np.sqrt(squares / (total(member) + 1)), error)
+
+    # Axes: a far group's side, which far groups there are, the share, the tails of the untied, the bin.
+    share, df, present = TIED_SHARES[:, None, None], _OTHERS_DF[:, None], _FAR_GROUPS[..., None, None, None]
+    plain, width = ~present.any(axis=0), np.hypot(z.std(), 1)
+    shift, log_error = np.zeros(1), usual
+    # Beside far groups, the untied start as the crowd around the control.
+    centre, spread = (
+        np.where(plain, z.mean(), 0),
+        np.where(plain, width, np.hypot(np.quantile(abs(z), 0.25), 1)),
+    )
+    far_centre, far_spread, far_share = np.reshape([z.min(), z.max()], (2, 1, 1, 1, 1)), width, 0.1 * present
     for _ in range(_STEPS):
-        error = np.exp(log_error)
+        error, near = np.exp(log_error), 1 - far_share.sum(axis=0)
         as_tied, pull_tied = _student(at, shift, error, _TIED_DF)
         as_other, pull_other = _student(at, centre, spread, df)
-        density = share * as_tied + (1 - share) * as_other
-        tied = share * as_tied / density
-        ties, others = total(tied), total(1 - tied)
-        pull_tied, pull_other = tied * pull_tied / error**2, (1 - tied) * pull_other
+        as_far, pull_far = _student(at, far_centre, far_spread, _FAR_DF)
+        parts = near * share * as_tied, near * (1 - share) * as_other, far_share * as_far
+        density = parts[0] + parts[1] + parts[2].sum(axis=0)
+        tied, other, far = (part / density for part in parts)
+        ties, others, far_share = total(tied), total(other), total(far) / (weights.sum() + 1)
+        pull_tied = tied * pull_tied / error**2
         pull_home = _student(shift, 0.0, shift_sd, _SHIFT_DF)[1] / shift_sd**2
         shift = total(pull_tied * at) / (total(pull_tied) + pull_home)
         misfit = total(pull_tied * (at - shift) ** 2)
         log_error = log_error + (misfit - ties - (log_error - usual) / doubt**2) / (misfit + ties + doubt**-2)
-        centre = total(pull_other * at) / total(pull_other)
-        # One imagined candidate keeps the untied group from closing round a single outlier.
-        spread = np.sqrt((total(pull_other * (at - centre) ** 2) + spread**2 + error**2) / (others + 1))
-        spread = np.maximum(spread, error)
+        log_error = np.minimum(log_error, usual + _MOST_DOUBTS * doubt)
+        centre, spread = refit(other, pull_other, spread, error)
+        far_centre, far_spread = refit(far, pull_far, far_spread, error)
 
     misfit = (_SHIFT_DF + 1) * np.log1p((shift / shift_sd) ** 2 / _SHIFT_DF) + (
         (log_error - usual) / doubt
     ) ** 2
     # Each fitted parameter pays for how much narrower the data make it than its prior.
     narrowing = (1 + ties * (shift_sd / error) ** 2) * (1 + 2 * ties * doubt**2) * (1 + others) ** 2
+    narrowing *= (1 + weights.sum()) ** (3 * present.sum(axis=0))
     evidence = total(np.log(density)) - (misfit + np.log(narrowing)) / 2
     weight = softmax(evidence + np.log(_SHARE_PRIOR)[:, None, None])
-    return (weight * tied).sum(axis=(0, 1)).clip(0, 1)[which]
+    return (weight * tied).sum(axis=(0, 1, 2)).clip(0, 1)[which]
 
 
 def _student(

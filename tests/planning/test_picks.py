@@ -91,6 +91,36 @@ def test_tie_probability_matches_bayes_rule_under_the_true_mixture():
     assert np.abs(tie_probability(z, 0.3, np.ones(1)) - tied / (tied + other)).mean() < 0.02
 
 
+@pytest.mark.parametrize(
+    "far",
+    [[-40] * 10, [-40] * 400, [20] * 10, [-40] * 20 + [20] * 10, np.linspace(-45, -10, 50)],
+    ids=["some dead", "mostly dead", "large hits", "both", "a smear"],
+)
+@pytest.mark.parametrize("seed", range(3))
+def test_far_groups_neither_make_ties_nor_hide_them(far, seed):
+    rng = np.random.default_rng(seed)
+    crowd, far = rng.standard_normal(90), far + rng.standard_normal(len(far))
+    alone, beside = (tie_probability(np.r_[2.5 * crowd, more], 0.6, np.ones(1)) for more in ([], far))
+    assert (beside[:90] < alone + 0.05).all()
+    assert np.median(tie_probability(np.r_[crowd, far], 0.6, np.ones(1))[:90]) > 0.5
+
+
+def test_dead_candidates_do_not_cost_the_winners_their_places():
+    simulation = sc.simulate(90, batches=1, replicates=3, candidate_sd=0.3, noise_sd=0.15, seed=1)
+    screen, dead = simulation.screen, simulation.truth.nsmallest(15).index
+    before = sc.pick(sc.fit(screen), budget=10).advance
+    after = sc.pick(sc.fit(scaled(screen, screen.wells["candidate"].isin(dead), 0.02)), budget=10).advance
+    assert len(before) == 10 and len(set(before) & set(after)) >= 9
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_without_a_control_only_the_hits_of_unlinked_batches_advance(seed):
+    layout = dict(batches=4, replicates=3, control_wells=0, crossovers=0)
+    simulation = sc.simulate(90, candidate_sd=0, hits=0.05, noise_sd=0.1, seed=seed, **layout)
+    advance = sc.pick(sc.fit(simulation.screen), budget=10).advance
+    assert advance and (simulation.truth[advance] > 0.2).all()
+
+
 def test_a_pick_on_one_well_is_a_retest():
     screen = sc.simulate(hits=0.1, control_wells=4, seed=4).screen
     wells = screen.wells.copy()
