@@ -11,6 +11,9 @@ from screening.models.problem import Problem
 TRADE, NOISE_TRADE = STANDOUT + 1, STANDOUT + 2
 COUPLING, NOISE_SCALE, NOISE_TAIL, STANDOUT_SHARE, STANDOUT_VARIANCE = range(NOISE_TRADE + 1, NOISE_TRADE + 6)
 
+TIGHT = 0.01  # The preparations' first variance, as a share of the noise's.
+UNPOOLED = 100.0  # A multiple of the standouts' variance that leaves an effect all but free.
+
 
 class Prior(NamedTuple):
     r2_a: float
@@ -47,9 +50,13 @@ def starting_state(
 
     Standouts start rare. With many, a large screen can sink into a state in which preparations hold all the
     candidates' spread: the bridges speak against it, but no small step leads out.
+
+    Bridges start unpooled and their preparations alike, so that they line the batches up. Otherwise the hits
+    of a retest can pass for ordinary candidates in a shifted batch, and their first readings for bad wells.
     """
     guess = np.full(NOISE + 1, 0.1)
-    guess[NOISE] = guess[CELL] = (problem.noise.typical / problem.spread) ** 2
+    guess[NOISE] = (problem.noise.typical / problem.spread) ** 2
+    guess[CELL] = guess[NOISE] * TIGHT
     guess[CANDIDATE] = max(float(problem.noise.level.var()) / problem.spread**2, guess[NOISE])
     variance = np.zeros(STANDOUT + 1)
     # Rounded like the readings, so that a change of units changes no draw.
@@ -58,6 +65,7 @@ def starting_state(
     ] + 1e-7
     variance[NOISE] += problem.least_noise**2
     variance[STANDOUT] = rng.uniform(0.2, 2) if problem.student else 0
+    bridges = (np.diff(wells.label_start) > 1) & (np.arange(len(wells.hub)) < wells.candidates)
     return State(
         variance=variance,
         tails=rng.uniform((3, 0.001), (20, 0.01)) if problem.student else np.array([np.inf, 0]),
@@ -65,7 +73,7 @@ def starting_state(
         node=np.zeros(len(nodes.parent)),
         effect=(wells.level - wells.origin)[wells.label_start[:-1]],
         stretch=np.ones(len(wells.hub)),
-        extra=np.zeros(len(wells.hub)),
+        extra=UNPOOLED * bridges,
         breadth=np.ones(len(nodes.parent) + 1),
         preparation=np.zeros(len(wells.cell_start) - 1),
         coupling=np.zeros(1),
