@@ -9,6 +9,7 @@ from screening.checks.evidence import Evidence
 from screening.checks.record import FALSE_ALARM, Check
 from screening.checks.signal import between_batches
 from screening.checks.wording import batch_name, change, listed, number, run_name, run_table
+from screening.models.noise import pooled_offsets
 
 DRIFT_THAT_MATTERS = 0.5
 """In spreads of the candidates."""
@@ -96,19 +97,20 @@ def _between_batches(
 def control_separation(evidence: Evidence) -> Check:
     """Z' = 1 - 3 (sd1 + sd2) / |mean1 - mean2| and SSMD = |mean1 - mean2| / sqrt(sd1^2 + sd2^2).
 
-    Both are in the readout's units, after each run is scaled to its median candidate, and compare the
-    first control with the one furthest from it.
+    Both are in the readout's units, after each run is scaled to its median candidate (but see
+    `_moved_together`), and compare the first control with the one furthest from it.
     """
     name, screen, index = "Control separation", evidence.screen, evidence.screen.index
     if len(screen.controls) < 2:
         return Check(name, "skipped", "Z′ and SSMD need two controls, such as a negative and a positive.")
-    scaled = np.exp(evidence.relative) if screen.scale == "log" else evidence.relative
     centres = robust.medians(evidence.relative, index.label)[index.n_candidates :]
     other = 1 + int(np.abs(centres[1:] - centres[0]).argmax())
     pair = [index.label == index.n_candidates + control for control in (0, other)]
     names = f"{screen.control} and {screen.controls[other]}"
     if min(wells.sum() for wells in pair) < 3:
         return Check(name, "skipped", f"Z′ and SSMD need three wells each of {names}.")
+    relative = evidence.relative - _moved_together(evidence, pair)[index.batch]
+    scaled = np.exp(relative) if screen.scale == "log" else relative
     gap, sds = _separation(scaled, pair, index.run, index.n_runs)
     whole_gap, whole_sds = _separation(scaled, pair, np.zeros_like(index.run), 1)
     z_prime, ssmd = (float(score[0]) for score in _scores(whole_gap, whole_sds))
@@ -138,6 +140,23 @@ def control_separation(evidence: Evidence) -> Check:
         )
         return Check(name, "warn", finding, remedy, table)
     return Check(name, "pass", finding, evidence=table)
+
+
+def _moved_together(evidence: Evidence, pair: list[np.ndarray]) -> np.ndarray:
+    """Shape (batches,). How far both controls clearly sit from their usual place among the candidates.
+
+    It is then the candidates that differ, as in a retest of hits or a better library.
+    """
+    index = evidence.screen.index
+    shifts = [np.zeros(index.n_batches)]
+    for wells in pair:
+        values, batch = evidence.relative[wells], index.batch[wells]
+        own = robust.medians(values, batch, index.n_batches)
+        repeated = np.bincount(batch)[batch] > 1
+        scatter = robust.spread((values - own[batch])[repeated]) if repeated.any() else 0.0
+        shift = pooled_offsets(values / (scatter or np.inf), np.ones(len(values)), batch, index.n_batches)
+        shifts.append(scatter * shift)
+    return np.median(shifts, axis=0)
 
 
 def _separation(
