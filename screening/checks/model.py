@@ -135,7 +135,7 @@ def batch_width(fit: Fit) -> Check:
     name, screen, width = "Width of the batches", fit.screen, fit.noise.width
     if screen.settings.noise == "constant":
         return Check(name, "skipped", "With constant noise the model gives every batch the same width.")
-    if not compared_cells(screen.wells["censored"].to_numpy() == 0, screen.index).any():
+    if not (np.ptp(width) or compared_cells(screen.wells["censored"].to_numpy() == 0, screen.index).any()):
         return Check(name, "skipped", "No two batches hold much the same candidates.")
     table = pd.DataFrame({"batch": screen.batches, "width": width})
     ratio = np.maximum(width, 1 / width)
@@ -151,6 +151,8 @@ def batch_width(fit: Fit) -> Check:
         "Look for saturation, a weak induction or a wrong plate map in the narrower batch. "
         "If it stands for a condition of its own, analyse it apart."
     )
+    if screen.scale == "linear":
+        remedy = f"If the reader's gain changed, divide it out: the correction is only an estimate. {remedy}"
     return Check(name, "warn", finding, remedy, table)
 
 

@@ -21,11 +21,15 @@ def adjusted_effects(screen: Screen) -> np.ndarray:
         [3.0, 1.5]
     """
     index = screen.index
-    y = screen.y - group_median(screen.y, index.run)[index.run]
-    counts = csr_array((np.ones(len(y)), (index.label, index.run)))
-    # With the labels eliminated. The slight ridge settles whatever the links leave open.
-    normal = diags_array(counts.sum(axis=0) + 1e-8) - counts.T @ diags_array(1 / counts.sum(axis=1)) @ counts
-    run = spsolve(normal.tocsc(), np.bincount(index.run, y - group_mean(y, index.label)[index.label]))
-    level = group_mean(y - run[index.run], index.label)
+    level = group_mean(without_runs(screen.y, index.label, index.run), index.label)
     count = index.n_candidates
     return level[:count] - (level[count] if screen.controls else np.median(level))
+
+
+def without_runs(y: np.ndarray, unit: np.ndarray, run: np.ndarray) -> np.ndarray:
+    """Shape (wells,): the readings less their runs' levels in reading = run + unit. Codes have no gaps."""
+    y = y - group_median(y, run)[run]
+    counts = csr_array((np.ones(len(y)), (unit, run)))
+    # With the units eliminated. The slight ridge settles whatever the links leave open.
+    normal = diags_array(counts.sum(axis=0) + 1e-8) - counts.T @ diags_array(1 / counts.sum(axis=1)) @ counts
+    return y - spsolve(normal.tocsc(), np.bincount(run, y - group_mean(y, unit)[unit]))[run]

@@ -8,6 +8,7 @@ import numpy as np
 from screening.errors import ScreenError
 from screening.models.contrast import run_contrasts
 from screening.models.followers import Followers, find_followers
+from screening.models.gains import batch_gains
 from screening.models.noise import NoiseProfile, profile_noise
 from screening.models.priors import BEYOND_LIMIT
 from screening.models.widths import batch_widths, evened
@@ -54,7 +55,7 @@ class Problem:
         settings, index = screen.settings, screen.index
         censored = screen.wells["censored"].to_numpy(np.int8)
         constant = settings.noise == "constant"
-        width = np.ones(index.n_batches) if constant else batch_widths(screen.y, censored == 0, index)
+        width = np.ones(index.n_batches) if constant else _widths(screen, censored == 0)
         readings = evened(screen.y, width, index)
         noise = _profile(readings, censored == 0, index, width, constant=constant)
         low, centre, high = np.quantile(screen.y, [0.05, 0.5, 0.95]).tolist()
@@ -89,6 +90,12 @@ class Problem:
     def coupled(self) -> bool:
         """Whether some bridges are noisier than others, so that their preparations may vary more too."""
         return "candidate:batch" in self.terms and bool(self.noisiness.any())
+
+
+def _widths(screen: Screen, observed: np.ndarray) -> np.ndarray:
+    y, index = screen.y, screen.index
+    gain = batch_gains(y, observed, index) if screen.scale == "linear" else np.ones(index.n_batches)
+    return gain * batch_widths(evened(y, gain, index), observed, index)
 
 
 def _profile(

@@ -88,6 +88,7 @@ def _slopes(
     others = np.maximum(elsewhere(np.ones(len(level))), 1)
     mean = elsewhere(level) / others
     error = (elsewhere(level**2) / others - mean**2) / np.maximum(others - 1, 1)
+    mean -= group_mean(mean, batch)[batch]
     signal = mean**2 - error
     with np.errstate(divide="ignore", invalid="ignore"):
         slope = total(level * mean) / total(signal)
@@ -100,14 +101,18 @@ def _slopes(
 
 
 def _comparable(used: np.ndarray, index: Indices) -> np.ndarray:
-    """Those of the `used` cells that share a label, in batches made mostly of such cells."""
+    """Those of the `used` cells that share a label, in batches that share most of each other's labels."""
     label, batch = index.cell_label, index.cell_batch
     least = np.maximum(LEAST_SHARED * np.bincount(batch, used), LEAST_CANDIDATES)
     while True:
-        enough = (np.bincount(label, used)[label] > 1) & (np.bincount(batch, used) >= least)[batch]
+        shared = used & (np.bincount(label, used)[label] > 1)
+        size = np.bincount(batch, shared)
+        largest = _largest(size[batch] * shared, label, index.n_labels)[label]
+        partner = np.bincount(batch, shared * largest) / size.clip(1)
+        enough = shared & (size >= np.maximum(least, LEAST_SHARED * partner))[batch]
         if enough[used].all():
             return used
-        used = used & enough
+        used = enough
 
 
 def _largest(values: np.ndarray, group: np.ndarray, groups: int) -> np.ndarray:

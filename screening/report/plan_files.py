@@ -43,9 +43,10 @@ def write_plan(plan: Plan, out: Path | str) -> str:
         )
         write_workbook(_grids(plan), folder / "grids.xlsx")
         values, step = _join_exports(plan, folder, out) if exported else _join_tables(plan, folder)
+        gain = "Read them at the first round's gain. " if screen.scale == "linear" else ""
         advice = (
             f"Fill the plates as grids.xlsx shows, or map.csv lists. Prepare each batch afresh: plate "
-            f"{layout['plate'][0]} is run 1 of the batch {layout['batch'][0]}. {step} "
+            f"{layout['plate'][0]} is run 1 of the batch {layout['batch'][0]}. {gain}{step} "
             "Then `screening analyze` or `screening report` on this folder's screen.yml reads both rounds."
         )
         comment = "".join(f"# {line}\n" for line in textwrap.wrap(advice, 100))
