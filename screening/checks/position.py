@@ -120,9 +120,8 @@ def position_effects(evidence: Evidence) -> list[Check]:
         elif np.abs(effect).max() < EFFECT_THAT_MATTERS * evidence.candidate_spread:
             checks.append(Check(name, "pass", f"{finding}, which is small beside the candidates.", "", table))
         else:
-            checks.append(
-                Check(name, "warn", f"{finding}. {_consequence(screen, moving)}", _remedy(axis), table)
-            )
+            finding += f". {_consequence(screen, moving)}{_control_on_edge(screen) * (axis == 'edge')}"
+            checks.append(Check(name, "warn", finding, _remedy(axis), table))
     return checks
 
 
@@ -134,6 +133,15 @@ def _consequence(screen: Screen, moving: bool) -> str:
     if moving:
         return "The position setting is off, so the model does not correct for this."
     return "Candidates keep their places, so this cannot be told from their own effects and stays in them."
+
+
+def _control_on_edge(screen: Screen) -> str:
+    index = screen.index
+    if "position" in screen.design.terms or not screen.controls:
+        return ""
+    if index.edge[index.label == index.n_candidates].mean() <= 0.5:
+        return ""
+    return f" {screen.control} lies on the edge, so the effects of all inner candidates carry this too."
 
 
 def _remedy(axis: str) -> str:
@@ -150,9 +158,10 @@ def grouped_hits(evidence: Evidence) -> Check:
         return Check(
             name, "pass", "Candidates change places between runs, so position cannot pass for a hit."
         )
-    table = pd.concat([_share_by_line(evidence, axis) for axis in ("row", "column")], ignore_index=True)
-    if table.empty:
+    rows = [row for axis in ("row", "column") for row in _share_by_line(evidence, axis)]
+    if not rows:
         return Check(name, "skipped", "No batch has enough candidates that keep their row or column.")
+    table = pd.DataFrame(rows, columns=["batch", "axis", "share", "p", "best", "best_share"])
     table["flagged"] = (table["p"] < FALSE_ALARM / len(table)) & (table["share"] > GROUPED_SHARE)
     # A few weak lines among ordinary ones are a row or column effect, and make no hits.
     table["flagged"] &= table.pop("best_share") <= 0.75
@@ -176,15 +185,14 @@ def grouped_hits(evidence: Evidence) -> Check:
     return Check(name, "warn", finding, remedy, shown)
 
 
-def _share_by_line(evidence: Evidence, axis: str) -> pd.DataFrame:
+def _share_by_line(evidence: Evidence, axis: str) -> list[tuple[int, str, float, float, str, float]]:
     """For each batch, a one-way analysis of its candidates by the row or column that each one keeps."""
     screen, index = evidence.screen, evidence.screen.index
     place, first = getattr(index, axis), robust.firsts(index.cell)
     strays = np.bincount(index.cell, place != place[first][index.cell])
     cells = np.flatnonzero((strays == 0) & (place[first] >= 0) & evidence.ranked[first])
-    columns = ["batch", "axis", "share", "p", "best", "best_share"]
     if not len(cells):
-        return pd.DataFrame(columns=columns)
+        return []
     merit = screen.settings.sign * robust.means(evidence.relative, index.cell)[cells]
     batch, line = index.cell_batch[cells], place[first][cells]
     group = robust.codes(batch, line)
@@ -206,5 +214,5 @@ def _share_by_line(evidence: Evidence, axis: str) -> pd.DataFrame:
         own = slice(*np.searchsorted(group_batch, [tested, tested + 1]))
         high = group_line[own][level[own] >= (level[own].max() + level[own].min()) / 2]
         best = f"{axis}{'s' * (len(high) > 1)} {spans(axis, high)}"
-        rows.append((tested, axis, share[tested], chance[tested], best, len(high) / lines[tested]))
-    return pd.DataFrame(rows, columns=columns)
+        rows.append((int(tested), axis, share[tested], chance[tested], best, len(high) / lines[tested]))
+    return rows

@@ -7,6 +7,7 @@ from scipy import stats
 
 import screening as sc
 from screening.checks import robust
+from screening.reading.wells import name_wells
 
 
 def test_noise_repeatability_and_detectable_change_match_the_truth():
@@ -42,3 +43,18 @@ def test_freedom_is_one_less_the_leverage_in_a_balanced_layout():
     run, unit = np.divmod(np.arange(15), 5)
     design = np.hstack([np.eye(3)[run], np.eye(5)[unit]])
     assert robust.residual_freedom(run, unit) == pytest.approx(1 - np.diag(design @ np.linalg.pinv(design)))
+
+
+@pytest.mark.parametrize("fill", ["side by side", "by row", "by column"])
+@pytest.mark.parametrize("count", [9, 12, 16, 24, 31])
+def test_a_partly_filled_plate_is_tested_along_the_lines_that_allow_it(fill, count):
+    label, replicate = np.divmod(np.arange(3 * count), 3)
+    row, column = {
+        "side by side": np.divmod(3 * label + replicate, 12),
+        "by row": np.divmod(label, 12),
+        "by column": np.divmod(label, 8)[::-1],
+    }[fill]
+    value = np.random.default_rng(count).lognormal(0, 0.2, len(label))
+    table = pd.DataFrame({"candidate": label.astype(str), "value": value, "well": name_wells(row, column)})
+    screen = sc.read(table if fill == "side by side" else table.assign(replicate=replicate))
+    assert sc.check(screen)["Hits grouped by position"].verdict in ("pass", "skipped")
