@@ -7,6 +7,7 @@ import pandas as pd
 
 from screening.errors import ScreenError
 from screening.models.result import Fit
+from screening.planning.edges import edge_advantage
 from screening.planning.results import Picks
 from screening.planning.ties import tie_probability
 from screening.planning.wells import OwnWells
@@ -65,9 +66,10 @@ def pick(fit: Fit | Screen, **settings: Any) -> Picks:
     screen, chosen = fit.screen, fit.screen.settings.changed(**settings)
     effects, sign, threshold = flat_effects(fit), chosen.sign, chosen.threshold(screen.scale)
     gain = sign * effects.mean(axis=0, dtype=float)
-    p_beats, p_placed, shared_error = _count(effects, sign, threshold, chosen.budget)
     own, evidence = OwnWells.of(fit, gain, sign), raw_evidence(screen)
-    lead = own.mean - _unlinked_medians(screen, own.mean)
+    unearned = edge_advantage(screen, own.mean)
+    p_beats, p_placed, shared_error = _count(effects, sign, threshold + unearned, chosen.budget)
+    lead = own.mean - unearned - _unlinked_medians(screen, own.mean)
     p_tie = tie_probability(lead / own.error, shared_error / np.median(own.error), own.error_draws)
     p_false = 1 - (1 - p_tie) * p_beats
 
@@ -143,7 +145,7 @@ def _best(gain: np.ndarray, eligible: np.ndarray, budget: int | None) -> np.ndar
 
 
 def _count(
-    effects: np.ndarray, sign: int, threshold: float, budget: int | None
+    effects: np.ndarray, sign: int, threshold: np.ndarray, budget: int | None
 ) -> tuple[np.ndarray, np.ndarray, float]:
     """P(beats the threshold), P(does so within the budget), and the error that all effects share."""
     draws, count = effects.shape

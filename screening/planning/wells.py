@@ -78,7 +78,8 @@ class OwnWells:
     """Each candidate's unpooled evidence, as gains over the reference. Arrays have shape (candidates,).
 
     Attributes:
-        mean, error: The mean of its wells, with outliers reined in, and that mean's standard error.
+        mean: The mean of its wells, with outliers reined in.
+        error: That mean's standard error if the candidate were a tie, and so had the reference's noise.
         error_draws: Shape (draws,). How that error varies over the posterior, as a multiple of itself.
         runner_up: Its second best well; minus infinity if it has one well.
         well_error: The standard error of one well, preparation included.
@@ -99,8 +100,12 @@ class OwnWells:
         ranked = (index.label < index.n_candidates) & _worth_hearing(fit)
         label, cell = index.label[ranked], index.cell[ranked]
         reading = sign * _adjusted(fit)[ranked]
-        in_cell = fit.noise.relative(fit.noise.level, index.cell_batch)[cell]
-        noise = _root_mean_square(scatter.typical) * np.sqrt(group_mean(in_cell**2, label))
+
+        def noise_at(level: np.ndarray) -> np.ndarray:
+            in_cell = fit.noise.relative(level, index.cell_batch)[cell]
+            return _root_mean_square(scatter.typical) * np.sqrt(group_mean(in_cell**2, label))
+
+        noise, if_tied = noise_at(fit.noise.level), noise_at(-fit.batch_medians[index.cell_batch])
         wells = np.bincount(label)
         # One over the effective number of batches, which may hold unequal numbers of its wells.
         unshared = np.bincount(label, np.bincount(cell)[cell]) / wells**2
@@ -116,7 +121,7 @@ class OwnWells:
         apart = np.sqrt(2) * np.where(cell[best] == cell[second], noise, well_error)
         return cls(
             mean=gain + group_mean(np.clip(reading - gain[label], -reach, reach), label),
-            error=np.sqrt(noise**2 / wells + scatter.preparation_sd**2 * unshared),
+            error=np.sqrt(if_tied**2 / wells + scatter.preparation_sd**2 * unshared),
             error_draws=typical / _root_mean_square(typical),
             runner_up=np.where(wells > 1, reading[second], -np.inf),
             well_error=well_error,

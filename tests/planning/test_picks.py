@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -10,6 +11,7 @@ from screening.analysis.results import candidate_table
 from screening.planning.picks import DISAGREE, ONE_WELL, UNLINKED, within_share
 from screening.planning.ties import tie_probability
 from screening.planning.wells import Scatter
+from screening.reading.wells import name_wells
 
 
 def scaled(screen, rows, factor):
@@ -119,6 +121,20 @@ def test_without_a_control_only_the_hits_of_unlinked_batches_advance(seed):
     simulation = sc.simulate(90, candidate_sd=0, hits=0.05, noise_sd=0.1, seed=seed, **layout)
     advance = sc.pick(sc.fit(simulation.screen), budget=10).advance
     assert advance and (simulation.truth[advance] > 0.2).all()
+
+
+@pytest.mark.parametrize(("edge", "better"), [(0.75, "higher"), (1.33, "lower"), (1, "higher")])
+def test_inner_wells_do_not_advance_on_a_control_that_the_edge_holds_back(edge, better):
+    plate, replicate, row, column = np.indices((2, 2, 8, 12)).reshape(4, -1)
+    name = np.where(column % 11 == 0, "Control", (96 * plate + 12 * row + column).astype(str))
+    hits = ["3", "40", "150"]
+    value = np.where((row % 7 == 0) | (column % 11 == 0), edge, 1)
+    value = value * np.where(np.isin(name, hits), 3 if better == "higher" else 1 / 3, 1)
+    value = value * np.random.default_rng(0).lognormal(0, 0.1, len(name))
+    table = dict(candidate=name, value=value, batch=plate, replicate=replicate, well=name_wells(row, column))
+    screen = sc.read(pd.DataFrame(table), control="Control", better=better)
+    assert sorted(sc.pick(sc.fit(screen)).advance) == sorted(hits)
+    assert ("Control lies on the edge" in sc.check(screen)["Edge effect"].finding) == (edge != 1)
 
 
 def test_a_pick_on_one_well_is_a_retest():
