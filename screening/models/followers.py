@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from screening.models.noise import NoiseProfile
+from screening.models.rounds import before_the_retest
 from screening.screen.indices import Indices, group_median
 
 MOST_WELLS = 6
@@ -37,7 +38,7 @@ class Followers(NamedTuple):
     curve: np.ndarray
 
 
-def find_followers(noise: NoiseProfile, index: Indices, spread: float) -> Followers:
+def find_followers(noise: NoiseProfile, index: Indices, first_round: np.ndarray, spread: float) -> Followers:
     """The candidates for which shrinkage could change the size of the noise.
 
     A candidate is shrunk towards its library, and a bridge's preparation towards its other batches.
@@ -47,6 +48,9 @@ def find_followers(noise: NoiseProfile, index: Indices, spread: float) -> Follow
         library = np.r_[index.library, np.full(index.n_labels - index.n_candidates, -1)][index.cell_label]
         peers = np.unique(library * index.n_batches + index.cell_batch, return_inverse=True)[1]
         origin = group_median(noise.level, peers)[peers]
+        # A retest's leaders are not their library, so they keep the origin that they first had.
+        earlier = before_the_retest(origin, first_round, index)
+        origin = np.where(np.isnan(earlier), origin, earlier)
         changes = _shrinking_matters(noise, index, origin, np.bincount(index.label)[index.cell_label])
         if index.n_labels < index.n_cells:
             own = group_median(noise.level, index.cell_label)[index.cell_label]

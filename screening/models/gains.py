@@ -13,7 +13,8 @@ the noise of the wells allows, or else preparations differ too and it is Beta(2,
 import numpy as np
 
 from screening.models.adjusted import without_runs
-from screening.models.widths import LEAST_CANDIDATES, LEAST_RATIO, LEAST_SHARED, compared_cells
+from screening.models.rounds import in_first_round
+from screening.models.widths import LEAST_CANDIDATES, LEAST_RATIO
 from screening.screen.indices import Indices, group_mean, group_median
 
 # The prior odds of another gain, and the standard deviation of its log.
@@ -32,7 +33,7 @@ def batch_gains(y: np.ndarray, observed: np.ndarray, index: Indices) -> np.ndarr
         observed: Shape (wells,). False for censored wells.
         index: The layout.
     """
-    gain, first_round = np.ones(index.n_batches), _first_round(observed, index)
+    gain, first_round = np.ones(index.n_batches), in_first_round(observed, index)
     if index.n_batches == 1 or not first_round.any():
         return gain
     within = without_runs(y, index.cell, index.run)
@@ -52,17 +53,6 @@ def batch_gains(y: np.ndarray, observed: np.ndarray, index: Indices) -> np.ndarr
         likelihood *= _by_noise(ratio[batch], error[batch])
         gain[batch] = _likeliest(likelihood, ODDS_IN_ONE_ROUND if first_round[batch] else ODDS_IN_A_RETEST)
     return gain
-
-
-def _first_round(observed: np.ndarray, index: Indices) -> np.ndarray:
-    """Shape (batches,). Those with candidates of their own, and crossed ones that retest none of those."""
-    label, batch, ranked = index.cell_label, index.cell_batch, index.cell_label < index.n_candidates
-
-    def holding(cells: np.ndarray) -> np.ndarray:
-        return np.bincount(batch, cells & ranked) > (1 - LEAST_SHARED) * np.bincount(batch, ranked)
-
-    own = holding(np.bincount(label)[label] == 1)
-    return own | holding(compared_cells(observed, index) & (np.bincount(label, own[batch]) == 0)[label])
 
 
 def _likeliest(likelihood: np.ndarray, odds: float) -> float:

@@ -3,7 +3,8 @@
     log noise(cell) = log sigma + f(level of the cell) + g(batch)
 
 f and g come from the scatter of replicates before the screen model is fitted, much as voom's weights do.
-f is convex, as a noise floor and counting noise both are. Each is zero unless the replicates demand it.
+f is convex, as a noise floor and counting noise both are, or else it rises or falls in steps, as a constant
+CV does on the linear scale. Each is zero unless the replicates demand it.
 The level is read off the data, except for `followers`.
 """
 
@@ -13,6 +14,7 @@ import numpy as np
 from scipy.optimize import nnls
 
 from screening.errors import ScreenError
+from screening.models.rounds import above_typical, in_first_round
 from screening.screen.indices import Indices, group_mean, group_median
 
 KNOT_QUANTILES = (0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98)
@@ -30,7 +32,7 @@ class NoiseProfile:
 
     Attributes:
         typical: A rough, robust standard deviation of repeated wells, on the analysis scale.
-        level: Shape (cells,). Each cell's reading minus its batch's median, guarded against one bad well.
+        level: Shape (cells,). Each cell's reading `above_typical`, guarded against one bad well.
         knots, curve: The log of relative noise at some levels. It is linear between them and flat outside.
         batch: Shape (batches,). What each batch adds to that log, as it was read.
         contrast: Shape (runs,). How much wider each run spreads the levels than its batch does.
@@ -129,7 +131,8 @@ def _profile(
         )
     as_read = (residual * width[index.batch])[used]
     typical = float(max(1.48 * np.median(np.abs(as_read)), 0.25 * _usual_size(as_read)))
-    level = _level(y - run, group, index.batch, ~observed | (np.abs(residual) > SUSPECT * typical * relative))
+    centred = above_typical(y - run, in_first_round(observed, index), index)
+    level = _level(centred, group, ~observed | (np.abs(residual) > SUSPECT * typical * relative))
     cell_level = group_mean(level, index.cell)
     df, level, batch, group = (part[used] for part in (df, level, index.batch, group))
     knots = np.quantile(level, KNOT_QUANTILES)
@@ -166,13 +169,13 @@ def _usual_size(values: np.ndarray) -> float:
     return float(np.minimum(sizes, np.quantile(sizes[sizes > 0], 0.8)).mean()) if sizes.any() else 0.0
 
 
-def _level(y: np.ndarray, group: np.ndarray, batch: np.ndarray, suspect: np.ndarray) -> np.ndarray:
-    """Each well's group median, above its batch's. The batch breaks ties, so a bad well of two loses.
+def _level(centred: np.ndarray, group: np.ndarray, suspect: np.ndarray) -> np.ndarray:
+    """Each well's group median. The typical well, at zero, breaks ties, so a bad well of two loses.
 
     A pair with no suspect well keeps its mean. Breaking its tie would move every scattered pair towards
     the middle, and hide that the ends are noisy.
     """
-    centred, size = y - group_median(y, batch)[batch], np.bincount(group)
+    size = np.bincount(group)
     sound_pair = (size == 2) & (np.bincount(group, suspect) == 0)
     tied = np.flatnonzero((size % 2 == 0) & ~sound_pair)
     return group_median(np.r_[centred, np.zeros(len(tied))], np.r_[group, tied])[group]
@@ -188,7 +191,7 @@ def _score(
     batches: int,
 ) -> tuple[np.ndarray, np.ndarray]:
     information = df * 2 * TAILS / (TAILS + 3)
-    basis = _convex_basis(np.clip(level, knots[0], knots[-1]), knots)
+    basis = _basis(np.clip(level, knots[0], knots[-1]), knots)
     centre = information @ basis / information.sum()
     basis -= centre
     # The identity is a weak prior that keeps the curve's coefficients from running away.
@@ -207,27 +210,41 @@ def _score(
         target = np.linalg.solve(root, basis.T @ (information * (working - offsets[batch])))
         curve = _earned_curve(root.T / np.sqrt(dispersion), target / np.sqrt(dispersion))
         offsets = pooled_offsets(working - basis @ curve, information / dispersion, batch, batches)
-    return (_convex_basis(knots, knots) - centre) @ curve, offsets
+    return (_basis(knots, knots) - centre) @ curve, offsets
 
 
 def _earned_curve(design: np.ndarray, target: np.ndarray) -> np.ndarray:
-    """The coefficients of `_convex_basis`: a bent curve, a straight line or nothing, as the evidence allows.
+    """The coefficients of `_basis`: steps, a bent curve, a straight line or nothing, as the evidence allows.
 
     Bends go one way only, so chance bends would make both ends noisier than they are.
     """
-    (bent, bent_misfit), (line, line_misfit) = nnls(design, target), nnls(design[:, :2], target)
-    if line_misfit**2 - bent_misfit**2 > EVIDENCE:
+
+    def fitted(columns: slice, sign: int = 1) -> tuple[float, np.ndarray]:
+        coefficients = np.zeros(design.shape[1])
+        coefficients[columns], misfit = nnls(sign * design[:, columns], target)
+        return misfit**2, sign * coefficients
+
+    steps = len(KNOT_QUANTILES) - 1
+    (line_misfit, line), (bent_misfit, bent) = fitted(slice(2)), fitted(slice(-steps))
+    step_misfit, stepped = min(
+        (fitted(slice(-steps, None), sign) for sign in (1, -1)), key=lambda fit: fit[0]
+    )
+    if bent_misfit - step_misfit > EVIDENCE:
+        return stepped
+    if line_misfit - bent_misfit > EVIDENCE:
         return bent
-    gain = target @ target - line_misfit**2
-    return np.r_[line * (1 - 1 / gain if gain > SLOPE_EVIDENCE else 0), np.zeros(len(bent) - 2)]
+    gain = target @ target - line_misfit
+    return line * (1 - 1 / gain if gain > SLOPE_EVIDENCE else 0)
 
 
-def _convex_basis(level: np.ndarray, knots: np.ndarray) -> np.ndarray:
-    """Columns whose non-negative sums are the convex broken lines with these knots."""
+def _basis(level: np.ndarray, knots: np.ndarray) -> np.ndarray:
+    """Columns whose non-negative sums are the convex broken lines with these knots; then rising steps."""
     middle = len(knots) // 2
     falling = np.maximum(knots[1 : middle + 1] - level[:, None], 0)
     rising = np.maximum(level[:, None] - knots[middle:-1], 0)
-    return np.column_stack([level, -level, falling, rising]) * 4 / (knots[-1] - knots[0])
+    convex = np.column_stack([level, -level, falling, rising]) * 4 / np.ptp(knots)
+    steps = np.clip((level[:, None] - knots[:-1]) / np.diff(knots).clip(1e-6 * np.ptp(knots)), 0, 1)
+    return np.column_stack([convex, 2 * steps])
 
 
 def pooled_offsets(values: np.ndarray, precision: np.ndarray, group: np.ndarray, groups: int) -> np.ndarray:

@@ -11,6 +11,7 @@ from screening.models.followers import Followers, find_followers
 from screening.models.gains import batch_gains
 from screening.models.noise import NoiseProfile, profile_noise
 from screening.models.priors import BEYOND_LIMIT
+from screening.models.rounds import in_first_round
 from screening.models.widths import batch_widths, evened
 from screening.screen.indices import Indices
 from screening.screen.screen import Screen
@@ -70,7 +71,7 @@ class Problem:
             contrast=np.round(noise.contrast_at(noise.level[index.cell], index.run) / spread, 6),
             relative_noise=np.round(noise.relative(noise.level, index.cell_batch), 6)[index.cell],
             noisiness=np.round(noise.noisiness(index), 6),
-            followers=find_followers(noise, index, spread),
+            followers=find_followers(noise, index, in_first_round(censored == 0, index), spread),
             index=index,
             terms=screen.design.terms,
             student=settings.tails == "student",

@@ -69,12 +69,15 @@ class Fit:
 
     @cached_property
     def batch_medians(self) -> np.ndarray:
-        """Shape (batches,): the effect of each batch's median well, from which `noise` counts levels."""
+        """Shape (batches,): the effect of the typical well from which `noise` counts each batch's levels."""
         parts = (
             self.posterior[name].to_numpy().mean(axis=(0, 1), dtype=float)
             for name in ("effect", "control_effect")
         )
-        return group_median(np.concatenate(list(parts))[self.screen.index.label], self.screen.index.batch)
+        index = self.screen.index
+        return group_median(
+            np.concatenate(list(parts))[index.label] - self.noise.level[index.cell], index.batch
+        )
 
     @property
     def converged(self) -> bool:

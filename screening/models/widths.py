@@ -93,7 +93,8 @@ def _slopes(
     with np.errstate(divide="ignore", invalid="ignore"):
         slope = total(level * mean) / total(signal)
         # The jackknife's error, in which one far-out candidate cannot vouch for itself.
-        change = (level * mean - slope[batch] * signal) / (total(signal)[batch] - signal)
+        pull = 1 / (1 - 1 / np.bincount(batch)[batch])  # To leave one out also moves the centre.
+        change = pull * (level * mean - slope[batch] * signal) / (total(signal)[batch] - pull * signal)
         evidence = np.abs(slope - 1) / np.sqrt(total(change**2))
     narrow = (slope < 1 / LEAST_RATIO) & (total(others > 1) > total(others == 1))
     reliable = total(signal) > total(error)

@@ -7,6 +7,7 @@ import pytest
 import screening as sc
 from screening.models.gibbs.layout import HUB_SPAN, NONE, arrange
 from screening.models.problem import Problem
+from screening.planning.wells import Scatter
 
 
 def profiles(**faults):
@@ -48,3 +49,17 @@ def test_noisy_bridges_may_have_erratic_preparations():
         return float(sc.fit(sc.read(table)).posterior["coupling"].mean())
 
     assert coupling(0.1) < 0.2 and coupling(0.4) > 0.8
+
+
+@pytest.mark.parametrize("dead", [15, 45])
+def test_a_constant_cv_is_followed_beside_dead_wells_on_the_linear_scale(dead):
+    rng = np.random.default_rng(dead)
+    truth = np.r_[np.zeros(dead), 1000 * rng.lognormal(0, 0.3, 85 - dead), np.full(5, 2000), np.full(3, 1000)]
+    names = np.r_[np.arange(90).astype(str), ["Control"] * 3]
+    sd = np.hypot(10, 0.15 * truth)
+    table = pd.DataFrame({"candidate": np.tile(names, 3), "value": rng.normal(truth, sd, (3, 93)).ravel()})
+    fit = sc.fit(sc.read(table, control="Control"))
+    noise = pd.Series(Scatter.of(fit).well_sd[:90], fit.screen.candidates)[names[:90]]
+    assert fit.screen.scale == "linear"
+    assert np.abs(np.log(noise / sd[:90]))[dead:].max() < np.log(1.8)
+    assert set(names[85:90]) <= set(sc.pick(fit).advance)

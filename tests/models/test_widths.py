@@ -50,6 +50,18 @@ def test_widths_are_recovered(widths):
     np.testing.assert_allclose(np.mean(found, axis=0), widths, rtol=0.1)
 
 
+def test_one_far_and_noisy_candidate_makes_no_width():
+    found = []
+    for seed in range(20):
+        screen, _ = crossed((1, 1, 1), seed, candidates=7, candidate_sd=0.1)
+        wells, far = screen.wells, screen.index.label == 0
+        luck = np.random.default_rng(seed).lognormal(-5, 1, 3)[screen.index.batch]
+        found.append(
+            widths_of(screen.with_wells(wells.assign(value=wells["value"] * np.where(far, luck, 1))))
+        )
+    assert (np.ptp(found, axis=1) > 0).sum() <= 1
+
+
 def test_two_batches_give_a_cautious_ratio():
     found = np.array([widths_of(crossed((0.3, 1), seed, noise=(0.024, 0.08))[0]) for seed in range(10)])
     assert 0.3 <= np.mean(found[:, 0] / found[:, 1]) < 0.4

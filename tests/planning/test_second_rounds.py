@@ -41,8 +41,8 @@ def two_rounds(
     return sc.read(table, control=CONTROLS.index.tolist(), scale=scale), truth
 
 
-def spread(seed):
-    return np.random.default_rng([seed, 1]).normal(0, 0.25, 90)
+def spread(seed, count=90):
+    return np.random.default_rng([seed, 1]).normal(0, 0.25, count)
 
 
 def rare_hits(seed):
@@ -60,6 +60,19 @@ def test_every_chain_keeps_the_hits_that_a_retest_confirms(seed):
     problem, hits = Problem.of(screen), truth[screen.candidates].to_numpy() > 0.6
     effect = GibbsEngine(problem, Schedule(20, 1, 20), seed).sample().effect * problem.spread
     np.testing.assert_allclose(effect[..., hits].mean(axis=(1, 2)), 1, atol=0.2)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_noisy_dead_stay_dead_after_a_retest_of_the_living(seed):
+    screen, truth = two_rounds(np.where(np.arange(120) % 5 == 4, spread(seed, 120), -5), seed)
+    wells, dead = screen.wells, truth.index[truth == -5]
+    scatter = np.random.default_rng(seed).lognormal(0, 0.9 * wells["candidate"].isin(dead))
+    fit = sc.fit(screen.with_wells(wells.assign(value=wells["value"] * scatter)))
+    table = sc.rank(fit).table().set_index("candidate").loc[truth.index]
+    assert fit.converged and table["effect"][dead].median() == pytest.approx(-5, abs=0.3)
+    control = fit.screen.index.cell_label == len(truth)
+    assert np.ptp(fit.noise.level[control]) < 0.3
+    assert np.ptp(fit.noise.batch) < 0.5
 
 
 def test_a_retest_of_hits_leaves_z_prime_as_it_was():

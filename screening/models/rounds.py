@@ -1,0 +1,36 @@
+"""Which batches are retests. They hold the leaders alone, so their median well is no typical one."""
+
+import numpy as np
+
+from screening.models.widths import LEAST_SHARED, compared_cells
+from screening.screen.indices import Indices, group_median
+
+
+def in_first_round(observed: np.ndarray, index: Indices) -> np.ndarray:
+    """Shape (batches,). Those with candidates of their own, and crossed ones that retest none of those."""
+    label, batch, ranked = index.cell_label, index.cell_batch, index.cell_label < index.n_candidates
+
+    def holding(cells: np.ndarray) -> np.ndarray:
+        return np.bincount(batch, cells & ranked) > (1 - LEAST_SHARED) * np.bincount(batch, ranked)
+
+    own = holding(np.bincount(label)[label] == 1)
+    return own | holding(compared_cells(observed, index) & (np.bincount(label, own[batch]) == 0)[label])
+
+
+def before_the_retest(values: np.ndarray, first_round: np.ndarray, index: Indices) -> np.ndarray:
+    """Shape (cells,), like `values`. For a retested cell, its label's mean in the first round; else NaN."""
+    label, first = index.cell_label, first_round[index.cell_batch]
+    times = np.bincount(label, first)[label]
+    return np.where(~first & (times > 0), np.bincount(label, values * first)[label] / times.clip(1), np.nan)
+
+
+def above_typical(y: np.ndarray, first_round: np.ndarray, index: Indices) -> np.ndarray:
+    """Shape (wells,). Readings above their batch's median; in a retest, above that of the first round."""
+    y = y - group_median(y, index.batch)[index.batch]
+    level = group_median(y, index.cell)
+    fall = before_the_retest(level, first_round, index) - level
+    retested = ~np.isnan(fall)
+    if not retested.any():
+        return y
+    batches, batch = np.unique(index.cell_batch[retested], return_inverse=True)
+    return y + np.bincount(batches, group_median(fall[retested], batch), index.n_batches)[index.batch]
