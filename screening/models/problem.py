@@ -139,7 +139,11 @@ def _require_a_model(screen: Screen) -> None:
 
 
 def _rounding_noise(y: np.ndarray) -> float:
-    """The standard deviation of rounding to the step between a typical reading and the nearest other."""
-    distinct, which = np.unique(y, return_inverse=True)
+    """The standard deviation of rounding to the step between a typical reading and the nearest other.
+
+    The commonest reading may be a detection limit, whose distance from the rest is no step.
+    """
+    distinct, which, counts = np.unique(y, return_inverse=True, return_counts=True)
     gaps = np.r_[np.inf, np.diff(distinct), np.inf]
-    return float(np.median(np.minimum(gaps[:-1], gaps[1:])[which]) / np.sqrt(12))
+    step = np.minimum(gaps[:-1], gaps[1:])[which]
+    return float(min(np.median(step), np.median(step[which != counts.argmax()])) / np.sqrt(12))

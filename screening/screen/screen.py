@@ -63,8 +63,8 @@ class Screen:
         run_key = batch * len(replicates) + replicates.get_indexer(wells["replicate"])
 
         value = wells["value"].to_numpy(float)
-        scale = scale or choose_scale(value, settings.scale)
-        y, censored = to_scale(value, wells["censored"].to_numpy(), scale)
+        scale = scale or choose_scale(value, label == len(candidates), settings.scale)
+        y, censored = to_scale(value, wells["censored"].to_numpy(), label == len(candidates), scale)
         order = np.lexsort((censored, wells["column"], wells["row"], y, run_key, label))
         wells = wells.assign(y=y, censored=censored).iloc[order].reset_index(drop=True)
         label, batch = label[order], batch[order]
@@ -125,8 +125,9 @@ class Screen:
     def notes(self) -> tuple[str, ...]:
         """Sentences on the choices made between the file and the analysis."""
         notes = list(self.readings.notes)
-        undetected = int((self.wells["value"] <= 0).sum())
-        if self.scale == "log" and undetected:
+        floor = self.wells["value"] <= 0
+        undetected = int(floor.sum())
+        if undetected and (self.scale == "log" or (self.wells["censored"][floor] < 0).all()):
             notes.append(f"Readings at or below zero count as below detection: {undetected} of them.")
         if self.scale == "linear" and self.settings.scale == "auto":
             notes.append(

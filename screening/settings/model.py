@@ -9,7 +9,7 @@ from screening.settings.base import SettingsGroup
 
 class ModelSettings(SettingsGroup):
     scale: Literal["auto", "log", "linear"] = Field(
-        "auto", description="Analysis scale. auto is log unless negative readings are common."
+        "auto", description="Analysis scale. auto is log unless negatives, or a control's zeros, are common."
     )
     tails: Literal["student", "normal"] = Field(
         "student", description="Tails of the noise and of the candidate effects."

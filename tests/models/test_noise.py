@@ -63,3 +63,10 @@ def test_a_constant_cv_is_followed_beside_dead_wells_on_the_linear_scale(dead):
     assert fit.screen.scale == "linear"
     assert np.abs(np.log(noise / sd[:90]))[dead:].max() < np.log(1.8)
     assert set(names[85:90]) <= set(sc.pick(fit).advance)
+
+
+def test_a_detection_limit_that_most_wells_share_is_no_rounding_step():
+    value = np.random.default_rng(0).lognormal(7, 0.15, 270).round(1).astype(str)
+    value[np.arange(270) % 90 < 60] = "<50"
+    fit = sc.fit(sc.read(pd.DataFrame({"candidate": np.tile(np.arange(90), 3).astype(str), "value": value})))
+    assert Scatter.of(fit).well_sd.mean() == pytest.approx(0.15, rel=0.25)
