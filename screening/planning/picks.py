@@ -7,10 +7,10 @@ import pandas as pd
 
 from screening.errors import ScreenError
 from screening.models.result import Fit
-from screening.planning.edges import edge_advantage
+from screening.planning.places import place_advantage
 from screening.planning.results import Picks
 from screening.planning.ties import tie_probability
-from screening.planning.wells import OwnWells
+from screening.planning.wells import OwnWells, disputed
 from screening.ranking.evidence import adjusted_table, raw_evidence
 from screening.ranking.rank import flat_effects
 from screening.screen.indices import group_median
@@ -28,7 +28,9 @@ REASONS = {
     "beats the reference": "advance",
     "rests on its only well": "retest",
     "rests on one of wells that disagree": "retest",
+    "its batches disagree": "retest",
     "its batch is not linked to the control": "retest",
+    "may owe its lead to its place on the plate": "retest",
     "too close to call": "retest",
     "beats the reference, but others fill the budget": "drop",
     "unlikely to beat the reference": "drop",
@@ -36,7 +38,9 @@ REASONS = {
     "not among the leaders, on an unrepeated reading": "drop",
 }
 """Each reason, and the decision that it leads to."""
-PICKED, ONE_WELL, DISAGREE, UNLINKED, CLOSE, NO_ROOM, UNLIKELY, OUTRANKED, UNREPEATED = REASONS
+PICKED, ONE_WELL, DISAGREE, DISPUTED, UNLINKED, PLACED, CLOSE, NO_ROOM, UNLIKELY, OUTRANKED, UNREPEATED = (
+    REASONS
+)
 
 
 def pick(fit: Fit | Screen, **settings: Any) -> Picks:
@@ -67,7 +71,7 @@ def pick(fit: Fit | Screen, **settings: Any) -> Picks:
     effects, sign, threshold = flat_effects(fit), chosen.sign, chosen.threshold(screen.scale)
     gain = sign * effects.mean(axis=0, dtype=float)
     own, evidence = OwnWells.of(fit, gain, sign), raw_evidence(screen)
-    unearned = edge_advantage(screen, own.mean)
+    unearned = place_advantage(screen, own.mean)
     p_beats, p_placed, shared_error = _count(effects, sign, threshold + unearned, chosen.budget)
     lead = own.mean - unearned - _unlinked_medians(screen, own.mean)
     p_tie = tie_probability(lead / own.error, shared_error / np.median(own.error), own.error_draws)
@@ -83,6 +87,7 @@ def pick(fit: Fit | Screen, **settings: Any) -> Picks:
     doubts = {
         ONE_WELL: evidence["wells"] == 1,
         DISAGREE: own.disagree & (own.runner_up < needed),
+        DISPUTED: disputed(fit, gain, sign, threshold),
         UNLINKED: ~evidence["linked"] & bool(screen.controls),
     }
     advance = within_share(p_false, tolerated, shortlist & ~np.any(list(doubts.values()), axis=0))
@@ -91,6 +96,9 @@ def pick(fit: Fit | Screen, **settings: Any) -> Picks:
         in_running = _best(gain, in_running, chosen.places)
     rules = {PICKED: advance} | {reason: in_running & holds for reason, holds in doubts.items()}
     rules |= {
+        PLACED: (unearned > 0)
+        & (gain < unearned + needed)
+        & (in_running | (gain > threshold + 2 * own.error)),
         CLOSE: in_running,
         NO_ROOM: p_false <= (tolerated or FALSE_PICKS),
         OUTRANKED: 1 - p_false >= WORTH_A_RETEST,

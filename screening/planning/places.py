@@ -1,7 +1,7 @@
-"""What candidates gain from lying inside the plate when the control lies on its edge, or the reverse.
+"""What candidates gain over the control from their place on the plate.
 
-Where candidates keep their wells on a few plates, the model has no position term. An edge effect that
-dims the control then lifts every inner candidate above it.
+Where candidates keep their wells on a few plates, the model has no position term. An edge effect or a
+gradient that dims the control then lifts most candidates above it.
 """
 
 import numpy as np
@@ -9,25 +9,28 @@ import numpy as np
 from screening.screen.indices import group_mean
 from screening.screen.screen import Screen
 
-LEAST_EACH_SIDE = 8
+LEAST_CANDIDATES = 16
 STANDARD_ERRORS = 3.0
+# Hits and the dead count as this many median deviations at most.
+REACH = 4.0
 
 
-def edge_advantage(screen: Screen, gain: np.ndarray) -> np.ndarray:
-    """Shape (candidates,). The part of each `gain` over the control that the edge could explain.
+def place_advantage(screen: Screen, gain: np.ndarray) -> np.ndarray:
+    """Shape (candidates,). The part of each `gain` that the edge, or a slope along rows or columns, explains.
 
-    It is zero unless the candidates on the edge clearly differ from those inside, and never negative:
-    they may have been placed by merit, so position can cost a candidate its pick but not earn it one.
+    It is zero unless the candidates clearly show such a pattern, and never negative: they may have been
+    placed by merit, so a place can cost a candidate its pick but not earn it one.
     """
-    index, none = screen.index, np.zeros(len(gain))
-    if not screen.controls or "position" in screen.design.terms or screen.settings.position == "off":
-        return none
-    on_edge = group_mean(index.edge.astype(float), index.label)
-    own, control = on_edge[: len(gain)], on_edge[len(gain)]
-    sides = gain[own > 0.5], gain[own < 0.5]
-    if min(map(len, sides)) < LEAST_EACH_SIDE:
-        return none
-    effect = np.median(sides[0]) - np.median(sides[1])
-    # A median's standard error is 1.86 times the median absolute deviation over the root of the count.
-    error = np.hypot(*(1.86 * np.median(np.abs(side - np.median(side))) / len(side) ** 0.5 for side in sides))
-    return (effect * (own - control)).clip(0) if abs(effect) > STANDARD_ERRORS * error else none
+    index, count = screen.index, len(gain)
+    left_in = "position" not in screen.design.terms and screen.settings.position != "off"
+    if not (left_in and screen.controls and count >= LEAST_CANDIDATES and (index.row >= 0).all()):
+        return np.zeros(count)
+    place = np.column_stack(
+        [group_mean(1.0 * part, index.label) for part in (index.edge, index.row, index.column)]
+    )
+    x, y = place[:count] - place[:count].mean(axis=0), gain - np.median(gain)
+    reach = REACH * np.median(np.abs(y))
+    solver, y = np.linalg.pinv(x, rtol=1e-8), y.clip(-reach, reach)
+    slope = solver @ y
+    error = np.linalg.norm(solver, axis=1) * np.std(y - x @ slope, ddof=4)
+    return ((place[:count] - place[count]) @ (slope * (np.abs(slope) > STANDARD_ERRORS * error))).clip(0)

@@ -7,12 +7,14 @@ import numpy as np
 
 from screening.models.priors import concentrations
 from screening.models.result import Fit
-from screening.screen.indices import group_mean
+from screening.screen.indices import group_mean, group_median
 
 # Tails heavier than this come from bad wells, which say nothing of an ordinary well's spread.
 LEAST_DF = 4.0
 # A well counts as this many standard deviations from its candidate at most.
 REACH = 3.0
+# A batch denies an effect if it falls this many standard errors short of it.
+FLAT_DENIAL = 4.0
 # Keeps a few draws in which candidates barely differ from taking all the weight.
 LEAST_PART = 0.01
 # Wells with this multiple of the others' noise would add more error to a plain mean than they take away.
@@ -127,6 +129,27 @@ class OwnWells:
             well_error=well_error,
             disagree=reading[best] - reading[second] > REACH * apart,
         )
+
+
+def disputed(fit: Fit, gain: np.ndarray, sign: int, threshold: float) -> np.ndarray:
+    """Shape (candidates,). Whether half or more of a candidate's batches flatly deny its `gain`.
+
+    There it is not clearly past the `threshold` over the control, and too far below `gain` for chance.
+    The fit has then set a preparation aside, its own or the control's, and may have chosen wrongly.
+    """
+    index, scatter, count = fit.screen.index, Scatter.of(fit), len(gain)
+    reading = sign * group_median(_adjusted(fit), index.cell)
+    noise = _root_mean_square(scatter.typical) * fit.noise.relative(fit.noise.level, index.cell_batch)
+    variance = noise**2 / np.bincount(index.cell) + scatter.preparation_sd**2
+
+    def of_control(values: np.ndarray) -> np.ndarray:
+        return np.bincount(index.cell_batch, values * (index.cell_label == count))[index.cell_batch]
+
+    ranked = index.cell_label < count
+    label, shown = index.cell_label[ranked], (reading - of_control(reading))[ranked]
+    error = np.sqrt(variance + of_control(variance))[ranked]
+    denies = shown < np.minimum(threshold + 2 * error, gain[label] - FLAT_DENIAL * error)
+    return group_mean(1.0 * denies, label) >= 0.5
 
 
 def _worth_hearing(fit: Fit) -> np.ndarray:

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import screening as sc
 from screening.analysis.results import candidate_table
-from screening.planning.picks import DISAGREE, ONE_WELL, UNLINKED, within_share
+from screening.planning.picks import DISAGREE, ONE_WELL, PLACED, UNLINKED, within_share
 from screening.planning.ties import tie_probability
 from screening.planning.wells import Scatter
 from screening.reading.wells import name_wells
@@ -123,18 +123,44 @@ def test_without_a_control_only_the_hits_of_unlinked_batches_advance(seed):
     assert advance and (simulation.truth[advance] > 0.2).all()
 
 
-@pytest.mark.parametrize(("edge", "better"), [(0.75, "higher"), (1.33, "lower"), (1, "higher")])
-def test_inner_wells_do_not_advance_on_a_control_that_the_edge_holds_back(edge, better):
+HITS = ["3", "40", "150"]
+
+
+def fixed_plates(pattern, control_columns, better="higher"):
+    """Two plates in duplicate, whose candidates are inert but for `HITS`, and never move."""
     plate, replicate, row, column = np.indices((2, 2, 8, 12)).reshape(4, -1)
-    name = np.where(column % 11 == 0, "Control", (96 * plate + 12 * row + column).astype(str))
-    hits = ["3", "40", "150"]
-    value = np.where((row % 7 == 0) | (column % 11 == 0), edge, 1)
-    value = value * np.where(np.isin(name, hits), 3 if better == "higher" else 1 / 3, 1)
-    value = value * np.random.default_rng(0).lognormal(0, 0.1, len(name))
+    name = np.where(np.isin(column, control_columns), "Control", (96 * plate + 12 * row + column).astype(str))
+    gain = (
+        pattern(row, column) + 1.1 * np.isin(name, HITS) + np.random.default_rng(0).normal(0, 0.1, len(name))
+    )
+    value = np.exp(gain if better == "higher" else -gain)
     table = dict(candidate=name, value=value, batch=plate, replicate=replicate, well=name_wells(row, column))
-    screen = sc.read(pd.DataFrame(table), control="Control", better=better)
-    assert sorted(sc.pick(sc.fit(screen)).advance) == sorted(hits)
-    assert ("Control lies on the edge" in sc.check(screen)["Edge effect"].finding) == (edge != 1)
+    return sc.read(pd.DataFrame(table), control="Control", better=better)
+
+
+@pytest.mark.parametrize(("edge", "better"), [(-0.3, "higher"), (-0.3, "lower"), (0, "higher")])
+def test_inner_wells_do_not_advance_on_a_control_that_the_edge_holds_back(edge, better):
+    screen = fixed_plates(lambda row, column: edge * ((row % 7 == 0) | (column % 11 == 0)), [0, 11], better)
+    assert sorted(sc.pick(sc.fit(screen)).advance) == sorted(HITS)
+    assert ("Control lies on the edge" in sc.check(screen)["Edge effect"].finding) == (edge != 0)
+
+
+@pytest.mark.parametrize("slopes", [(0.4 / 7, 0), (0, 0.3 / 11)], ids=["rows", "columns"])
+def test_a_lead_that_a_gradient_explains_is_a_retest(slopes):
+    picks = sc.pick(sc.fit(fixed_plates(lambda row, column: slopes[0] * row + slopes[1] * column, [0])))
+    assert sorted(picks.advance) == sorted(HITS)
+    assert (decided(picks)["reason"] == PLACED).sum() > 10
+
+
+def test_a_percentage_that_is_cut_off_at_zero_keeps_its_hits_and_makes_no_more():
+    rng = np.random.default_rng(0)
+    truth = pd.Series(np.r_[rng.uniform(40, 100, 10), np.zeros(81)], [*map(str, range(90)), "Control"])
+    names = np.tile([*truth.index, *["Control"] * 5], 2)
+    value = np.clip(rng.normal(truth[names], 8), 0, 100)
+    screen = sc.read(pd.DataFrame({"candidate": names, "value": value}), control="Control")
+    advance = sc.pick(sc.fit(screen)).advance
+    assert screen.scale == "linear" and screen.wells["censored"].sum() == -(value == 0).sum()
+    assert set(truth.index[:10]) <= set(advance) and len(advance) <= 12
 
 
 def test_a_pick_on_one_well_is_a_retest():

@@ -10,6 +10,7 @@ import screening as sc
 from screening.models.draws import Schedule
 from screening.models.gibbs.engine import GibbsEngine
 from screening.models.problem import Problem
+from screening.planning.picks import DISPUTED
 
 CONTROLS = pd.Series({"Control": 0.0, "Positive": 2.5})
 NOISE = 0.12
@@ -73,6 +74,27 @@ def test_the_noisy_dead_stay_dead_after_a_retest_of_the_living(seed):
     control = fit.screen.index.cell_label == len(truth)
     assert np.ptp(fit.noise.level[control]) < 0.3
     assert np.ptp(fit.noise.batch) < 0.5
+
+
+def failing_in_the_retest(screen, name, factor):
+    wells = screen.wells
+    failed = (wells["candidate"] == name) & (wells["batch"] == "retest")
+    fit = sc.fit(screen.with_wells(wells.assign(value=wells["value"] * np.where(failed, factor, 1))))
+    return sc.pick(fit).table().set_index("candidate")
+
+
+def test_a_leader_that_is_dead_in_its_retest_does_not_advance():
+    screen, truth = two_rounds(spread(1), 1)
+    sound, failed = (failing_in_the_retest(screen, truth.idxmax(), factor) for factor in (1, 0.02))
+    assert DISPUTED not in sound["reason"].tolist() and sound["decision"][truth.idxmax()] == "advance"
+    assert failed.index[failed["reason"] == DISPUTED].tolist() == [truth.idxmax()]
+
+
+def test_a_control_that_fails_in_the_retest_advances_no_duds():
+    screen, truth = two_rounds(spread(2), 2)
+    table = failing_in_the_retest(screen, "Control", 0.1)
+    advanced = truth[table.index[table["decision"] == "advance"]]
+    assert (advanced > -0.15).all() and truth.idxmax() in advanced
 
 
 def test_a_retest_of_hits_leaves_z_prime_as_it_was():
