@@ -19,7 +19,8 @@ def place_advantage(screen: Screen, gain: np.ndarray) -> np.ndarray:
     """Shape (candidates,). The part of each `gain` that the edge, or a slope along rows or columns, explains.
 
     It is zero unless the candidates clearly show such a pattern, and never negative: they may have been
-    placed by merit, so a place can cost a candidate its pick but not earn it one.
+    placed by merit, so a place can cost a candidate its pick but not earn it one. For the same reason it
+    is no more than an ordinary candidate gains in that place.
     """
     index, count = screen.index, len(gain)
     left_in = "position" not in screen.design.terms and screen.settings.position != "off"
@@ -33,4 +34,6 @@ def place_advantage(screen: Screen, gain: np.ndarray) -> np.ndarray:
     solver, y = np.linalg.pinv(x, rtol=1e-8), y.clip(-reach, reach)
     slope = solver @ y
     error = np.linalg.norm(solver, axis=1) * np.std(y - x @ slope, ddof=4)
-    return ((place[:count] - place[count]) @ (slope * (np.abs(slope) > STANDARD_ERRORS * error))).clip(0)
+    slope *= np.abs(slope) > STANDARD_ERRORS * error
+    ordinary = np.median(gain - x @ slope) + x @ slope
+    return np.minimum((place[:count] - place[count]) @ slope, ordinary).clip(0)

@@ -152,6 +152,11 @@ def test_a_lead_that_a_gradient_explains_is_a_retest(slopes):
     assert (decided(picks)["reason"] == PLACED).sum() > 10
 
 
+def test_hits_advance_from_a_weak_library_that_is_sorted_by_merit():
+    screen = fixed_plates(lambda row, column: np.where(column == 0, 0, 0.2 * column - 1.5), [0])
+    assert {"40", "150"} <= set(sc.pick(sc.fit(screen)).advance)
+
+
 def test_a_percentage_that_is_cut_off_at_zero_keeps_its_hits_and_makes_no_more():
     rng = np.random.default_rng(0)
     truth = pd.Series(np.r_[rng.uniform(40, 100, 10), np.zeros(81)], [*map(str, range(90)), "Control"])
