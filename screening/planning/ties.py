@@ -13,6 +13,8 @@ _SHARE_PRIOR = np.r_[2 / 3, np.full(len(TIED_SHARES) - 1, 1 / 3 / (len(TIED_SHAR
 _TIED_DF, _OTHERS_DF = 30.0, np.array([3.0, 30.0])
 # The control's error rests on a few preparations, whose spread is itself a guess.
 _SHIFT_DF = 4.0
+# However tight, a crowd further off than this many of those errors is not level with the control.
+_MOST_SHIFT = 6.0
 # However many wells there are, standard errors are not trusted to better than a tenth.
 _LEAST_DOUBT = 0.1
 # Bins are fine near zero, where a tie is decided, and coarse in the tails.
@@ -23,8 +25,11 @@ _STEPS = 40
 # A screen may also have a group far below the rest, such as the dead, one far above, or both.
 _FAR_GROUPS = np.array([[0, 1, 0, 1], [0, 0, 1, 1]])
 _FAR_DF = 5.0
-# Ties may scatter this many doubts more than their errors say. A wider crowd is a real spread.
-_MOST_DOUBTS = 3.0
+# Such a group lies at least this many errors, and this many of its own spreads, to its side of the control.
+_FAR_ERRORS, _FAR_SPREADS = 5.0, 2.0
+# Beside far hits a crowd is most often inert, and scattered by quirks that the design cannot show.
+# It is taken for a real spread from about this multiple of its errors.
+_QUIRKS = 2.5
 
 
 def tie_probability(z: np.ndarray, shared_error: float, error_draws: np.ndarray) -> np.ndarray:
@@ -79,7 +84,8 @@ def tie_probability(z: np.ndarray, shared_error: float, error_draws: np.ndarray)
         np.where(plain, z.mean(), 0),
         np.where(plain, width, np.hypot(np.quantile(abs(z), 0.25), 1)),
     )
-    far_centre, far_spread, far_share = np.reshape([z.min(), z.max()], (2, 1, 1, 1, 1)), width, 0.1 * present
+    side, far_centre = np.reshape([[-1, 1], [z.min(), z.max()]], (2, 2, 1, 1, 1, 1))
+    far_spread, far_share = width, 0.1 * present
     for _ in range(_STEPS):
         error, near = np.exp(log_error), 1 - far_share.sum(axis=0)
         as_tied, pull_tied = _student(at, shift, error, _TIED_DF)
@@ -92,15 +98,18 @@ def tie_probability(z: np.ndarray, shared_error: float, error_draws: np.ndarray)
         pull_tied = tied * pull_tied / error**2
         pull_home = _student(shift, 0.0, shift_sd, _SHIFT_DF)[1] / shift_sd**2
         shift = total(pull_tied * at) / (total(pull_tied) + pull_home)
+        shift = shift.clip(-_MOST_SHIFT * shift_sd, _MOST_SHIFT * shift_sd)
         misfit = total(pull_tied * (at - shift) ** 2)
         log_error = log_error + (misfit - ties - (log_error - usual) / doubt**2) / (misfit + ties + doubt**-2)
-        log_error = np.minimum(log_error, usual + _MOST_DOUBTS * doubt)
         centre, spread = refit(other, pull_other, spread, error)
         far_centre, far_spread = refit(far, pull_far, far_spread, error)
+        far_centre = side * np.maximum(side * far_centre, _FAR_ERRORS * error)
+        far_spread = np.minimum(far_spread, side * far_centre / _FAR_SPREADS)
 
     misfit = (_SHIFT_DF + 1) * np.log1p((shift / shift_sd) ** 2 / _SHIFT_DF) + (
         (log_error - usual) / doubt
     ) ** 2
+    misfit += present[1] * (np.log(_QUIRKS) / doubt) ** 2
     # Each fitted parameter pays for how much narrower the data make it than its prior.
     narrowing = (1 + ties * (shift_sd / error) ** 2) * (1 + 2 * ties * doubt**2) * (1 + others) ** 2
     narrowing *= (1 + weights.sum()) ** (3 * present.sum(axis=0))

@@ -102,9 +102,23 @@ def test_tie_probability_matches_bayes_rule_under_the_true_mixture():
 def test_far_groups_neither_make_ties_nor_hide_them(far, seed):
     rng = np.random.default_rng(seed)
     crowd, far = rng.standard_normal(90), far + rng.standard_normal(len(far))
-    alone, beside = (tie_probability(np.r_[2.5 * crowd, more], 0.6, np.ones(1)) for more in ([], far))
+    alone, beside = (tie_probability(np.r_[3.5 * crowd, more], 0.6, np.ones(1)) for more in ([], far))
     assert (beside[:90] < alone + 0.05).all()
     assert np.median(tie_probability(np.r_[crowd, far], 0.6, np.ones(1))[:90]) > 0.5
+
+
+@pytest.mark.parametrize("dead", [0, 100])
+def test_a_crowd_that_is_a_little_too_wide_beside_far_hits_is_still_tied(dead):
+    rng = np.random.default_rng(0)
+    z = np.r_[rng.normal(0, 1.8, 1500), rng.normal(12, 3, 30), rng.normal(-40, 1, dead)]
+    tied = tie_probability(z, 0.3, np.ones(1))
+    assert np.median(tied[:1500]) > 0.9 and np.median(tied[1500:1530]) < 0.01
+
+
+def test_a_tight_crowd_far_above_the_control_is_no_tie():
+    rng = np.random.default_rng(0)
+    z = np.r_[rng.normal(7, 1, 300), rng.uniform(15, 50, 30), -9]
+    assert tie_probability(z, 0.2, np.ones(1)).max() < 0.01
 
 
 def test_dead_candidates_do_not_cost_the_winners_their_places():
@@ -149,7 +163,8 @@ def test_inner_wells_do_not_advance_on_a_control_that_the_edge_holds_back(edge, 
 def test_a_lead_that_a_gradient_explains_is_a_retest(slopes):
     picks = sc.pick(sc.fit(fixed_plates(lambda row, column: slopes[0] * row + slopes[1] * column, [0])))
     assert sorted(picks.advance) == sorted(HITS)
-    assert (decided(picks)["reason"] == PLACED).sum() > 10
+    place = decided(picks).loc[lambda table: table["reason"] == PLACED].index.astype(int) % 96
+    assert len(place) and (slopes[0] * (place // 12 - 3.5) + slopes[1] * (place % 12) > 0).all()
 
 
 def test_hits_advance_from_a_weak_library_that_is_sorted_by_merit():
@@ -215,3 +230,10 @@ def test_ties_are_judged_as_if_the_prior_favoured_neither(monkeypatch):
     )
     even = Scatter.of(sc.fit(screen)).preparation_sd
     assert abs(Scatter.doubting(fit).preparation_sd - even) < 0.5 * (even - Scatter.of(fit).preparation_sd)
+
+
+@pytest.mark.parametrize(("name", "fate"), [("rbs.csv", "advance"), ("nuclease.csv", "retest")])
+def test_the_leaders_of_real_screens_go_on(real_screen, name, fate):
+    """rbs is laid out by merit. nuclease's leaders have one well each, in a crowd far above the control."""
+    leaders = sc.pick(sc.fit(real_screen(name))).table().head(2)
+    assert (leaders["decision"] == fate).all() and (leaders["p_false"] < 0.05).all()
