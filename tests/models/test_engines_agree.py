@@ -5,6 +5,7 @@ import pytest
 
 import screening as sc
 from screening.models.problem import Problem
+from screening.models.pymc_engine import NutpieEngine
 
 pytestmark = pytest.mark.slow
 
@@ -20,10 +21,19 @@ def assert_within_monte_carlo_error(screen):
             assert float(abs((first - second) / error).max()) < 4.5, (name, statistic)
 
 
+class LongRun(NutpieEngine):
+    """Starts at twice the engine's longest run, in which R-hat passes or fails by the luck of rounding."""
+
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self._thin = 2**self.rounds
+
+
 def test_on_a_simulated_screen_with_every_term_and_a_censored_well(monkeypatch):
     # So small a screen shows no contrast or width of its own.
     monkeypatch.setattr("screening.models.problem.run_contrasts", lambda *_: np.tile([0.3, 0, -0.3], 3))
     monkeypatch.setattr("screening.models.problem.batch_widths", lambda *_: np.array([0.7, 1, 1]))
+    monkeypatch.setattr("screening.models.pymc_engine.NutpieEngine", LongRun)
     process = dict(edge_effect=0.1, preparation_sd=0.05, noise_sd=0.12, noise_slope=-0.8)
     table = sc.simulate(45, replicates=3, plate=24, shuffle=True, **process).table
     lowest = table["Fluorescence"].idxmin()
