@@ -94,15 +94,22 @@ def test_tie_probability_matches_bayes_rule_under_the_true_mixture():
 
 
 @pytest.mark.parametrize(
-    "far",
-    [[-40] * 10, [-40] * 400, [20] * 10, [-40] * 20 + [20] * 10, np.linspace(-45, -10, 50)],
+    ("far", "width"),
+    # Beside far hits a crowd of 2.5 errors counts as tied by design, so theirs is wider.
+    [
+        ([-40] * 10, 2.5),
+        ([-40] * 400, 2.5),
+        ([20] * 10, 3.5),
+        ([-40] * 20 + [20] * 10, 3.5),
+        (np.linspace(-45, -10, 50), 2.5),
+    ],
     ids=["some dead", "mostly dead", "large hits", "both", "a smear"],
 )
 @pytest.mark.parametrize("seed", range(3))
-def test_far_groups_neither_make_ties_nor_hide_them(far, seed):
+def test_far_groups_neither_make_ties_nor_hide_them(far, width, seed):
     rng = np.random.default_rng(seed)
     crowd, far = rng.standard_normal(90), far + rng.standard_normal(len(far))
-    alone, beside = (tie_probability(np.r_[3.5 * crowd, more], 0.6, np.ones(1)) for more in ([], far))
+    alone, beside = (tie_probability(np.r_[width * crowd, more], 0.6, np.ones(1)) for more in ([], far))
     assert (beside[:90] < alone + 0.05).all()
     assert np.median(tie_probability(np.r_[crowd, far], 0.6, np.ones(1))[:90]) > 0.5
 
