@@ -41,6 +41,8 @@ REASONS = {
 PICKED, ONE_WELL, DISAGREE, DISPUTED, UNLINKED, PLACED, CLOSE, NO_ROOM, UNLIKELY, OUTRANKED, UNREPEATED = (
     REASONS
 )
+UNCONFIRMED = (ONE_WELL, DISAGREE, DISPUTED, UNLINKED)
+"""The reasons for which a plan must give a leader more wells."""
 
 
 def pick(fit: Fit | Screen, **settings: Any) -> Picks:
@@ -95,10 +97,9 @@ def pick(fit: Fit | Screen, **settings: Any) -> Picks:
     if not stands_out:
         in_running = _best(gain, in_running, chosen.places)
     rules = {PICKED: advance} | {reason: in_running & holds for reason, holds in doubts.items()}
+    leads_as_read = in_running | (gain > threshold + 2 * own.error)
     rules |= {
-        PLACED: (unearned > 0)
-        & (gain < unearned + needed)
-        & (in_running | (gain > threshold + 2 * own.error)),
+        PLACED: leads_as_read & (unearned > 0) & (gain < unearned + needed),
         CLOSE: in_running,
         NO_ROOM: p_false <= (tolerated or FALSE_PICKS),
         OUTRANKED: 1 - p_false >= WORTH_A_RETEST,

@@ -11,7 +11,7 @@ from screening.errors import ScreenError
 from screening.models.result import Fit
 from screening.planning import allocation
 from screening.planning.beliefs import Beliefs
-from screening.planning.picks import DISAGREE, DISPUTED, ONE_WELL, UNLINKED, pick
+from screening.planning.picks import UNCONFIRMED, pick
 from screening.planning.plates import USUAL_PLATE, Plates
 from screening.planning.results import Plan
 from screening.screen.screen import Screen
@@ -78,9 +78,7 @@ def plan(
 
     decided = picks.table().set_index("candidate").loc[screen.candidates]
     rank = np.argsort(np.argsort(-known.gain, kind="stable")) + 1
-    unconfirmed = decided["reason"].isin([ONE_WELL, DISAGREE, DISPUTED, UNLINKED]).to_numpy() & (
-        rank <= places
-    )
+    unconfirmed = decided["reason"].isin(UNCONFIRMED).to_numpy() & (rank <= places)
     least = WELLS_TO_CONFIRM * unconfirmed
     trials = [_try(known, plates, least, places, floor, chosen.seed) for plates in options]
     best = int(np.argmax([rise / WORTH_A_BATCH**n for n, (_, (rise, _, _)) in enumerate(trials)]))

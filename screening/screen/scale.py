@@ -35,7 +35,7 @@ def to_scale(
     """
     if scale == "linear":
         clipped = value.min() == 0 and _at_the_floor(value[control])
-        return value, np.where(clipped & (value == 0), -1, censored).astype(censored.dtype)
+        return value, np.where(clipped & (value == 0), -1, censored)
     undetected = value <= 0
     limit = value[~undetected].min()
     return np.log(np.where(undetected, limit, value)), np.where(undetected, -1, censored)

@@ -62,9 +62,9 @@ class Screen:
         batch = batches.get_indexer(wells["batch"])
         run_key = batch * len(replicates) + replicates.get_indexer(wells["replicate"])
 
-        value = wells["value"].to_numpy(float)
-        scale = scale or choose_scale(value, label == len(candidates), settings.scale)
-        y, censored = to_scale(value, wells["censored"].to_numpy(), label == len(candidates), scale)
+        value, control = wells["value"].to_numpy(float), label == len(candidates)
+        scale = scale or choose_scale(value, control, settings.scale)
+        y, censored = to_scale(value, wells["censored"].to_numpy(), control, scale)
         order = np.lexsort((censored, wells["column"], wells["row"], y, run_key, label))
         wells = wells.assign(y=y, censored=censored).iloc[order].reset_index(drop=True)
         label, batch = label[order], batch[order]
@@ -125,10 +125,9 @@ class Screen:
     def notes(self) -> tuple[str, ...]:
         """Sentences on the choices made between the file and the analysis."""
         notes = list(self.readings.notes)
-        floor = self.wells["value"] <= 0
-        undetected = int(floor.sum())
-        if undetected and (self.scale == "log" or (self.wells["censored"][floor] < 0).all()):
-            notes.append(f"Readings at or below zero count as below detection: {undetected} of them.")
+        undetected = self.wells["censored"][self.wells["value"] <= 0] < 0
+        if len(undetected) and undetected.all():
+            notes.append(f"Readings at or below zero count as below detection: {len(undetected)} of them.")
         if self.scale == "linear" and self.settings.scale == "auto":
             notes.append(
                 "The scale is linear, because readings at or below zero are an ordinary part of the readout."
