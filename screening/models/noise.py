@@ -125,6 +125,12 @@ def _profile(
     residual, df, run = _scatter(y, observed, group, index.run, relative)
     used = df > 0
     if not (np.abs(residual[used]) > 1e-7 * _usual_size(y - np.median(y))).any():
+        if not observed.all() and used.sum() < (np.bincount(group)[group] > 1).sum():
+            raise ScreenError(
+                f"{(~observed).sum():,} of the {len(y):,} readings are zero or out of the reader's range, "
+                "and the rest hold too few repeats to show the noise. Measure again within the range, or "
+                "give the readings as they were before they were cut off."
+            )
         raise ScreenError(
             "Repeated wells do not differ, so the noise cannot be measured. Give each well's own reading, "
             "not a copy or a mean, and check that no row or file appears twice."

@@ -70,3 +70,9 @@ def test_a_detection_limit_that_most_wells_share_is_no_rounding_step():
     value[np.arange(270) % 90 < 60] = "<50"
     fit = sc.fit(sc.read(pd.DataFrame({"candidate": np.tile(np.arange(90), 3).astype(str), "value": value})))
     assert Scatter.of(fit).well_sd.mean() == pytest.approx(0.15, rel=0.25)
+
+
+def test_too_few_repeats_within_the_range_are_named_as_the_cause():
+    table = pd.DataFrame({"candidate": list("aabbcc"), "value": [0, 0, 0, 3, 9, 0]})
+    with pytest.raises(sc.ScreenError, match="4 of the 6 readings are zero or out of the reader's range"):
+        sc.fit(sc.read(table))
