@@ -1,17 +1,20 @@
 """Whether the control holds steady, and whether two controls are well apart."""
 
 import numpy as np
+import pandas as pd
 from scipy.sparse.csgraph import connected_components
 from scipy.special import stdtrit
 
 from screening.checks import robust
+from screening.checks.design import BRIDGE_THEM
 from screening.checks.evidence import Evidence
 from screening.checks.record import FALSE_ALARM, Check
 from screening.checks.signal import between_batches
 from screening.checks.wording import batch_name, change, listed, number, run_name, run_table
 from screening.models.noise import pooled_offsets
+from screening.planning.links import unbridged_leads
 
-DRIFT_THAT_MATTERS = 0.5
+DRIFT_THAT_MATTERS, LEAD_THAT_MATTERS = 0.5, 1.0
 """In spreads of the candidates."""
 
 
@@ -53,6 +56,30 @@ def control_drift(evidence: Evidence) -> Check:
     finding += f". Against the other wells that those runs share, it reads {places}."
     remedy = "Check the control's stock and its wells there: every effect is measured against it."
     return Check(name, "warn", finding, remedy, table)
+
+
+def lone_control(evidence: Evidence) -> Check:
+    """Batches that lead the rest on the word of their control alone."""
+    name, screen, index = "Batches that rest on the control", evidence.screen, evidence.screen.index
+    if not screen.control or index.n_batches == 1:
+        return Check(name, "skipped", "There is one batch." if screen.control else "No control is named.")
+    level, control = robust.means(evidence.linked, index.label), index.label == index.n_candidates
+    gain = screen.settings.sign * (level[: index.n_candidates] - level[index.n_candidates])
+    wells = np.bincount(index.batch, control).clip(1)
+    lead = unbridged_leads(screen, gain, np.median(evidence.noise[control]) ** 2 / wells)
+    table = pd.DataFrame({"batch": screen.batches, "lead": lead})
+    ahead = np.argsort(-lead.round(9), kind="stable")[
+        : (lead > LEAD_THAT_MATTERS * evidence.candidate_spread).sum()
+    ]
+    if not len(ahead):
+        return Check(name, "pass", "No batch leads the rest on its control's word alone.", evidence=table)
+    cases = [f"{change(screen, screen.settings.sign * lead[b])} in {batch_name(screen, b)}" for b in ahead]
+    finding = (
+        f"Against {screen.control}, the typical candidate reads {listed(cases)}, compared with other "
+        "batches. No candidate was measured both there and elsewhere, so a better library cannot be told "
+        "from a fault in the control."
+    )
+    return Check(name, "warn", finding, BRIDGE_THEM, table)
 
 
 def _stands_out(evidence: Evidence, drift: np.ndarray, variance: np.ndarray, df: float) -> np.ndarray:

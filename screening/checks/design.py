@@ -10,6 +10,7 @@ from screening.reading.readings import SUMMARY_ROW, UNNAMED_WELL
 
 MANY_LEFT_OUT = 0.05
 FEW_REPEATS = 4
+BRIDGE_THEM = "Measure the control and a few candidates from each batch together in one more run."
 
 
 def left_out_wells(evidence: Evidence) -> Check:
@@ -71,5 +72,4 @@ def linked_batches(evidence: Evidence) -> Check:
         f"No shared control or candidate links {apart} to the rest of the screen, so better candidates "
         "there cannot be told from a brighter batch."
     )
-    remedy = "Measure the control and a few candidates from each batch together in one more run."
-    return Check(name, "warn" if design.linked.mean() > 0.5 else "fail", finding, remedy, table)
+    return Check(name, "warn" if design.linked.mean() > 0.5 else "fail", finding, BRIDGE_THEM, table)

@@ -8,7 +8,7 @@ import pandas as pd
 from screening.checks.record import FALSE_ALARM, Check
 from screening.checks.wording import NAMED, batch_name, change, count, listed, percent, size, well_name
 from screening.models.gate import mixed
-from screening.models.prediction import expected_readings, predict
+from screening.models.prediction import OUTLIER_Z, expected_readings, predict
 from screening.models.widths import compared_cells
 
 if TYPE_CHECKING:
@@ -129,6 +129,42 @@ def wells_set_aside(fit: Fit, wells: pd.DataFrame) -> Check:
     return Check(
         name, "warn", finding, "Look for a common cause, and remeasure any leader among them.", table
     )
+
+
+def preparations_set_aside(fit: Fit) -> Check:
+    """Name the labels that read so differently in one batch that the model all but ignores it."""
+    name, screen, index = "Preparations the model set aside", fit.screen, fit.screen.index
+    if screen.settings.tails == "normal":
+        return Check(name, "skipped", "With normal tails the model gives every preparation its full weight.")
+    if "preparation" not in fit.posterior:
+        return Check(name, "skipped", screen.design.dropped["candidate:batch"])
+    draws = fit.posterior["preparation"].to_numpy().reshape(-1, index.n_cells)
+    scale = fit.posterior["scale"].sel(source=["candidate:batch", "noise"]).median(("chain", "draw"))
+    noise = float(scale[1]) * fit.noise.relative(fit.noise.level, index.cell_batch)
+    far = np.abs(draws) > OUTLIER_Z * np.hypot(float(scale[0]), noise / np.sqrt(np.bincount(index.cell)))
+    cells = np.flatnonzero(far.mean(axis=0) > SET_ASIDE)
+    labels = np.r_[screen.candidates, screen.controls]
+    table = pd.DataFrame(
+        {
+            "candidate": labels[index.cell_label[cells]],
+            "batch": screen.batches[index.cell_batch[cells]],
+            "residual": (draws[:, cells] * far[:, cells]).sum(axis=0) / far[:, cells].sum(axis=0),
+            "p_outlier": far[:, cells].mean(axis=0),
+        },
+        index.cell_batch[cells],
+    ).sort_values("residual", key=np.abs, ascending=False, kind="stable")
+    if table.empty:
+        return Check(name, "pass", "The model treats no preparation as spoiled.", evidence=table)
+    cases = [
+        f"{case.candidate} in {batch_name(screen, case.Index)} ({change(screen, case.residual)})"
+        for case in table.head(NAMED).itertuples()
+    ]
+    finding = (
+        f"The model gives little weight to {count(len(table), 'preparation')} that other batches "
+        f"contradict: {listed(cases, '; ', len(table))}."
+    )
+    remedy = "Look for a swapped or spoiled sample. With few batches, the model may have kept the wrong one."
+    return Check(name, "warn", finding, remedy, table.reset_index(drop=True))
 
 
 def batch_width(fit: Fit) -> Check:

@@ -40,6 +40,7 @@ def check(screen: Screen, fit: "Fit | None" = None) -> Checks:
         *position.position_effects(evidence),
         position.grouped_hits(evidence),
         controls.control_drift(evidence),
+        controls.lone_control(evidence),
         controls.control_separation(evidence),
         noise.noise_level(evidence),
         signal.repeatability(evidence),
@@ -60,6 +61,7 @@ def check(screen: Screen, fit: "Fit | None" = None) -> Checks:
             model.biology(fit),
             model.predictive(fit),
             model.wells_set_aside(fit, fitted),
+            model.preparations_set_aside(fit),
             model.batch_width(fit),
             model.position_term(fit),
         ]

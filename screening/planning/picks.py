@@ -7,6 +7,7 @@ import pandas as pd
 
 from screening.errors import ScreenError
 from screening.models.result import Fit
+from screening.planning.links import unbridged_leads
 from screening.planning.places import place_advantage
 from screening.planning.results import Picks
 from screening.planning.ties import tie_probability
@@ -22,6 +23,8 @@ MOST_FALSE = 0.5
 WORTH_A_RETEST = 0.2
 # Without replication, this many leaders are retested for each final pick.
 RETESTS_PER_PLACE = 3
+# Under a budget, a lead that may be unearned is retested among this many candidates for each place.
+CONTENDERS_PER_PLACE = 2
 _VALUES_AT_ONCE = 2_000_000
 
 REASONS = {
@@ -31,6 +34,7 @@ REASONS = {
     "its batches disagree": "retest",
     "its batch is not linked to the control": "retest",
     "may owe its lead to its place on the plate": "retest",
+    "may owe its lead to the control in its batch": "retest",
     "too close to call": "retest",
     "beats the reference, but others fill the budget": "drop",
     "unlikely to beat the reference": "drop",
@@ -38,10 +42,9 @@ REASONS = {
     "not among the leaders, on an unrepeated reading": "drop",
 }
 """Each reason, and the decision that it leads to."""
-PICKED, ONE_WELL, DISAGREE, DISPUTED, UNLINKED, PLACED, CLOSE, NO_ROOM, UNLIKELY, OUTRANKED, UNREPEATED = (
-    REASONS
-)
-UNCONFIRMED = (ONE_WELL, DISAGREE, DISPUTED, UNLINKED)
+PICKED, ONE_WELL, DISAGREE, DISPUTED, UNLINKED, PLACED, LIFTED, *_OTHERS = REASONS
+CLOSE, NO_ROOM, UNLIKELY, OUTRANKED, UNREPEATED = _OTHERS
+UNCONFIRMED = (ONE_WELL, DISAGREE, DISPUTED, UNLINKED, PLACED, LIFTED)
 """The reasons for which a plan must give a leader more wells."""
 
 
@@ -73,8 +76,10 @@ def pick(fit: Fit | Screen, **settings: Any) -> Picks:
     effects, sign, threshold = flat_effects(fit), chosen.sign, chosen.threshold(screen.scale)
     gain = sign * effects.mean(axis=0, dtype=float)
     own, evidence = OwnWells.of(fit, gain, sign), raw_evidence(screen)
-    unearned = place_advantage(screen, own.mean)
-    p_beats, p_placed, shared_error = _count(effects, sign, threshold + unearned, chosen.budget)
+    by_batch = unbridged_leads(screen, own.mean)[_first_batch(screen)]
+    by_place = place_advantage(screen, own.mean - by_batch)
+    unearned = by_batch + by_place
+    p_beats, p_placed, shared_error = _count(effects, sign, unearned, threshold, chosen.budget)
     lead = own.mean - unearned - _unlinked_medians(screen, own.mean)
     p_tie = tie_probability(lead / own.error, shared_error / np.median(own.error), own.error_draws)
     p_false = 1 - (1 - p_tie) * p_beats
@@ -82,24 +87,27 @@ def pick(fit: Fit | Screen, **settings: Any) -> Picks:
     tolerated = chosen.false_picks or (None if chosen.budget else FALSE_PICKS)
     stands_out = bool(p_false.min() <= (tolerated or FALSE_PICKS))
     likely = within_share(p_false, tolerated, np.full(len(gain), stands_out))
-    shortlist = _best(gain, likely, chosen.budget)
+    earned = gain - unearned
+    shortlist = _best(earned, likely, chosen.budget)
     needed = threshold + 2 * own.well_error
     if shortlist.sum() < likely.sum():
-        needed = np.maximum(needed, gain[likely & ~shortlist].max())
+        needed = np.maximum(needed, earned[likely & ~shortlist].max())
     doubts = {
         ONE_WELL: evidence["wells"] == 1,
-        DISAGREE: own.disagree & (own.runner_up < needed),
+        DISAGREE: own.disagree & (own.runner_up - unearned < needed),
         DISPUTED: disputed(fit, gain, sign, threshold),
         UNLINKED: ~evidence["linked"] & bool(screen.controls),
     }
     advance = within_share(p_false, tolerated, shortlist & ~np.any(list(doubts.values()), axis=0))
-    in_running = shortlist | ((1 - p_tie) * p_placed >= WORTH_A_RETEST)
+    contenders = chosen.budget and CONTENDERS_PER_PLACE * chosen.budget
+    helped = (unearned > 0) & _best(gain, gain > threshold + 2 * own.error, contenders)
+    in_running = shortlist | helped | ((1 - p_tie) * p_placed >= WORTH_A_RETEST)
     if not stands_out:
         in_running = _best(gain, in_running, chosen.places)
     rules = {PICKED: advance} | {reason: in_running & holds for reason, holds in doubts.items()}
-    leads_as_read = in_running | (gain > threshold + 2 * own.error)
     rules |= {
-        PLACED: leads_as_read & (unearned > 0) & (gain < unearned + needed),
+        PLACED: in_running & (by_place > by_batch),
+        LIFTED: in_running & (by_batch > 0),
         CLOSE: in_running,
         NO_ROOM: p_false <= (tolerated or FALSE_PICKS),
         OUTRANKED: 1 - p_false >= WORTH_A_RETEST,
@@ -139,11 +147,16 @@ def _unlinked_medians(screen: Screen, gain: np.ndarray) -> np.ndarray:
 
     Only the prior says how such groups compare, so a candidate that ties with its own is no surer than a tie.
     """
-    index, component = screen.index, screen.design.component
+    component = screen.design.component
     if screen.controls or component.max() == 0:
         return np.zeros(len(gain))
-    group = component[index.cell_batch[np.searchsorted(index.cell_label, np.arange(len(gain)))]]
+    group = component[_first_batch(screen)]
     return group_median(gain, group)[group]
+
+
+def _first_batch(screen: Screen) -> np.ndarray:
+    index = screen.index
+    return index.cell_batch[np.searchsorted(index.cell_label, np.arange(index.n_candidates))]
 
 
 def _best(gain: np.ndarray, eligible: np.ndarray, budget: int | None) -> np.ndarray:
@@ -154,13 +167,13 @@ def _best(gain: np.ndarray, eligible: np.ndarray, budget: int | None) -> np.ndar
 
 
 def _count(
-    effects: np.ndarray, sign: int, threshold: np.ndarray, budget: int | None
+    effects: np.ndarray, sign: int, unearned: np.ndarray, threshold: float, budget: int | None
 ) -> tuple[np.ndarray, np.ndarray, float]:
     """P(beats the threshold), P(does so within the budget), and the error that all effects share."""
     draws, count = effects.shape
     beats, placed, level = np.zeros(count), np.zeros(count), []
     for rows in np.array_split(effects, min(draws, 1 + effects.size // _VALUES_AT_ONCE)):
-        gains = sign * rows
+        gains = sign * rows - unearned.astype(rows.dtype)
         wins = gains > threshold
         beats += wins.sum(axis=0)
         if budget and budget < count:

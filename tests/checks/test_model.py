@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 import screening as sc
@@ -18,7 +19,7 @@ def clean():
 
 def test_a_clean_screen_passes_and_gains_the_models_residuals(clean):
     checks = sc.check(clean.screen, clean)
-    assert len(checks) == len(sc.check(clean.screen)) + 6
+    assert len(checks) == len(sc.check(clean.screen)) + 7
     assert not checks.warnings + checks.failures
     assert checks.wells["model_residual"].corr(checks.wells["residual"]) > 0.6
 
@@ -63,3 +64,15 @@ def test_a_large_edge_is_reported_at_its_size():
     found = checked(sc.simulate(273, plate=96, shuffle=True, edge_effect=0.4).screen)["Position in the model"]
     assert found.verdict == "warn"
     assert found.evidence["mean"][0] == pytest.approx(0.4, abs=0.03)
+
+
+@pytest.mark.parametrize("label", ["Crossover_1", "Control"])
+def test_a_spoiled_preparation_is_named(label):
+    table = sc.simulate(seed=1).table
+    assert checked(sc.read(table, control="Control"))["Preparations the model set aside"].verdict == "pass"
+    table.loc[(table["Protein"] == label) & (table["Experiment"] == "Exp_2"), "Fluorescence"] /= 10
+    found = checked(sc.read(table, control="Control"))["Preparations the model set aside"]
+    assert found.verdict == "warn" and found.evidence[["candidate", "batch"]].values.tolist() == [
+        [label, "Exp_2"]
+    ]
+    assert found.evidence["residual"][0] == pytest.approx(-np.log(10), abs=0.2)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import screening as sc
 from screening.analysis.results import candidate_table
-from screening.planning.picks import DISAGREE, ONE_WELL, PLACED, UNLINKED, within_share
+from screening.planning.picks import DISAGREE, LIFTED, ONE_WELL, PLACED, UNLINKED, within_share
 from screening.planning.ties import tie_probability
 from screening.planning.wells import Scatter
 from screening.reading.wells import name_wells
@@ -172,6 +172,38 @@ def test_a_lead_that_a_gradient_explains_is_a_retest(slopes):
     assert sorted(picks.advance) == sorted(HITS)
     place = decided(picks).loc[lambda table: table["reason"] == PLACED].index.astype(int) % 96
     assert len(place) and (slopes[0] * (place // 12 - 3.5) + slopes[1] * (place % 12) > 0).all()
+
+
+def test_when_only_a_gradient_stands_out_retests_keep_to_their_limit():
+    screen = fixed_plates(lambda row, column: 0.3 / 11 * column, [0])
+    picks = sc.pick(sc.fit(screen.with_wells(screen.wells[~screen.wells["candidate"].isin(HITS)])), top=7)
+    assert not picks.stands_out and len(picks.retest) == 7
+
+
+def unbridged(seed, control_in_second):
+    layout = dict(replicates=3, crossovers=0, control_wells=3)
+    simulation = sc.simulate(90, candidate_sd=0.3, noise_sd=0.15, seed=seed, **layout)
+    wells = simulation.screen.wells
+    weak = (wells["candidate"] == "Control") & (wells["batch"] == "Exp_2")
+    return scaled(simulation.screen, weak, control_in_second), simulation.truth
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_failed_control_does_not_carry_its_batch_through(seed):
+    screen, truth = unbridged(seed, 0.1)
+    fit, second = sc.fit(screen), screen.wells.query("batch == 'Exp_2'")["candidate"]
+    table = decided(sc.pick(fit))
+    duds = truth.index[(truth < -0.25) & truth.index.isin(second)]
+    assert len(duds) and (table["reason"][duds] == LIFTED).mean() > 0.8
+    assert truth.nlargest(10).index.isin(sc.pick(fit, budget=10).advance).sum() >= 6
+    check = sc.check(screen)["Batches that rest on the control"]
+    assert check.verdict == "warn" and "Exp_2" in check.finding
+    assert check.evidence["lead"].tolist() == pytest.approx([0, np.log(10), 0], abs=0.25)
+
+
+def test_sound_batches_seldom_seem_to_rest_on_their_control():
+    checks = [sc.check(unbridged(seed, 1)[0])["Batches that rest on the control"] for seed in range(30)]
+    assert [check.verdict for check in checks] == ["pass"] * 30
 
 
 def test_hits_advance_from_a_weak_library_that_is_sorted_by_merit():

@@ -25,6 +25,8 @@ SECTIONS = {
         "Replicate agreement",
         "Width of the batches",
         "Control drift",
+        "Batches that rest on the control",
+        "Preparations the model set aside",
         "Linked batches",
         "Copied values",
     ),

@@ -1,0 +1,48 @@
+"""Batches that only a control links to the rest.
+
+There a control that reads weak and a library that is better give the very same readings.
+"""
+
+import numpy as np
+
+from screening.models.noise import pooled_offsets
+from screening.screen.indices import group_median
+from screening.screen.screen import Screen
+
+# With fewer, a batch's median candidate says little about its control.
+LEAST_CANDIDATES = 8
+# The variance of a median, times the count, in squared median deviations.
+MEDIAN_VARIANCE = np.pi / 2 * 1.48**2
+
+
+def unbridged_leads(
+    screen: Screen, gain: np.ndarray, control_variance: np.ndarray | float = 0.0
+) -> np.ndarray:
+    """Shape (batches,). How far an unbridged batch's median candidate lies ahead of the usual batch's.
+
+    It is zero unless the batches differ by more than chance, and no more than that candidate's own gain.
+
+    Args:
+        gain: Shape (candidates,). Unpooled gains over the control.
+        control_variance: Shape (batches,). Of the control's reading, if `gain` carries its chance error.
+    """
+    index, lead = screen.index, np.zeros(screen.index.n_batches)
+    ranked, alone = index.cell_label < len(gain), np.bincount(index.cell_label)[index.cell_label] == 1
+    members = np.bincount(index.cell_batch, ranked & alone)
+    usable = (members >= LEAST_CANDIDATES) & screen.design.linked
+    if not screen.controls or usable.sum() < 2:
+        return lead
+    cells = ranked & alone & usable[index.cell_batch]
+    own, batch = gain[index.cell_label[cells]], np.unique(index.cell_batch[cells], return_inverse=True)[1]
+    median = group_median(own, batch)
+    # Each batch has its own scatter, as the median of a half-dead library can land on either half.
+    scatter = np.abs(own - median[batch])
+    scatter = np.maximum(group_median(scatter, batch), np.median(scatter))
+    variance = MEDIAN_VARIANCE * scatter**2 / members[usable] + (lead + control_variance)[usable]
+    if not variance.all():
+        return lead
+    offset = pooled_offsets(median, 1 / variance, np.arange(len(median)), len(median))
+    # For a batch that leads, this is the median of the others.
+    ahead = offset - np.median(np.sort(offset)[:-1])
+    lead[usable] = np.minimum(ahead, median).clip(0) * (ahead > 2 * np.sqrt(variance))
+    return lead * (np.bincount(index.cell_batch, ranked & ~alone) == 0)
