@@ -10,7 +10,7 @@ from screening.checks.design import BRIDGE_THEM
 from screening.checks.evidence import Evidence
 from screening.checks.record import FALSE_ALARM, Check
 from screening.checks.signal import between_batches
-from screening.checks.wording import batch_name, change, listed, number, run_name, run_table
+from screening.checks.wording import batch_name, change, listed, number, run_name, run_table, size
 from screening.models.noise import pooled_offsets
 from screening.planning.links import unbridged_leads
 
@@ -73,11 +73,11 @@ def lone_control(evidence: Evidence) -> Check:
     ]
     if not len(ahead):
         return Check(name, "pass", "No batch leads the rest on its control's word alone.", evidence=table)
-    cases = [f"{change(screen, screen.settings.sign * lead[b])} in {batch_name(screen, b)}" for b in ahead]
+    cases = [f"{size(screen, lead[batch])} or more in {batch_name(screen, batch)}" for batch in ahead]
     finding = (
-        f"Against {screen.control}, the typical candidate reads {listed(cases)}, compared with other "
-        "batches. No candidate was measured both there and elsewhere, so a better library cannot be told "
-        "from a fault in the control."
+        f"Typical candidates lead both {screen.control} and those of another batch, by {listed(cases)}. "
+        "No candidate was measured both there and elsewhere, so a better library cannot be told from a "
+        "fault in the control."
     )
     return Check(name, "warn", finding, BRIDGE_THEM, table)
 

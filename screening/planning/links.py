@@ -15,10 +15,16 @@ LEAST_CANDIDATES = 8
 MEDIAN_VARIANCE = np.pi / 2 * 1.48**2
 
 
+def first_batch(screen: Screen) -> np.ndarray:
+    """Shape (candidates,). The first batch that holds each."""
+    index = screen.index
+    return index.cell_batch[np.searchsorted(index.cell_label, np.arange(index.n_candidates))]
+
+
 def unbridged_leads(
     screen: Screen, gain: np.ndarray, control_variance: np.ndarray | float = 0.0
 ) -> np.ndarray:
-    """Shape (batches,). How far an unbridged batch's median candidate lies ahead of the usual batch's.
+    """Shape (batches,). How far an unbridged batch's median candidate lies ahead of the worst batch's.
 
     It is zero unless the batches differ by more than chance, and no more than that candidate's own gain.
 
@@ -35,14 +41,15 @@ def unbridged_leads(
     cells = ranked & alone & usable[index.cell_batch]
     own, batch = gain[index.cell_label[cells]], np.unique(index.cell_batch[cells], return_inverse=True)[1]
     median = group_median(own, batch)
-    # Each batch has its own scatter, as the median of a half-dead library can land on either half.
     scatter = np.abs(own - median[batch])
     scatter = np.maximum(group_median(scatter, batch), np.median(scatter))
     variance = MEDIAN_VARIANCE * scatter**2 / members[usable] + (lead + control_variance)[usable]
     if not variance.all():
         return lead
     offset = pooled_offsets(median, 1 / variance, np.arange(len(median)), len(median))
-    # For a batch that leads, this is the median of the others.
-    ahead = offset - np.median(np.sort(offset)[:-1])
-    lead[usable] = np.minimum(ahead, median).clip(0) * (ahead > 2 * np.sqrt(variance))
+    # Order statistics bound a median even where it may jump between the hits and the rest.
+    count, ordered = members[usable], own[np.lexsort((own, batch))]
+    middle = np.cumsum(count) - (count + 1) / 2
+    low, high = (ordered[np.round(middle + side * np.sqrt(count)).astype(int)] for side in (-1, 1))
+    lead[usable] = np.minimum(offset - offset.min(), median).clip(0) * (low > high.min())
     return lead * (np.bincount(index.cell_batch, ranked & ~alone) == 0)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from screening.errors import ScreenError
 from screening.models.result import Fit
-from screening.planning.links import unbridged_leads
+from screening.planning.links import first_batch, unbridged_leads
 from screening.planning.places import place_advantage
 from screening.planning.results import Picks
 from screening.planning.ties import tie_probability
@@ -23,8 +23,6 @@ MOST_FALSE = 0.5
 WORTH_A_RETEST = 0.2
 # Without replication, this many leaders are retested for each final pick.
 RETESTS_PER_PLACE = 3
-# Under a budget, a lead that may be unearned is retested among this many candidates for each place.
-CONTENDERS_PER_PLACE = 2
 _VALUES_AT_ONCE = 2_000_000
 
 REASONS = {
@@ -76,18 +74,30 @@ def pick(fit: Fit | Screen, **settings: Any) -> Picks:
     effects, sign, threshold = flat_effects(fit), chosen.sign, chosen.threshold(screen.scale)
     gain = sign * effects.mean(axis=0, dtype=float)
     own, evidence = OwnWells.of(fit, gain, sign), raw_evidence(screen)
-    by_batch = unbridged_leads(screen, own.mean)[_first_batch(screen)]
-    by_place = place_advantage(screen, own.mean - by_batch)
+    by_batch = unbridged_leads(screen, own.mean)[first_batch(screen)]
+    by_place = place_advantage(screen, own.mean - by_batch, own.error)
     unearned = by_batch + by_place
-    p_beats, p_placed, shared_error = _count(effects, sign, unearned, threshold, chosen.budget)
-    lead = own.mean - unearned - _unlinked_medians(screen, own.mean)
-    p_tie = tie_probability(lead / own.error, shared_error / np.median(own.error), own.error_draws)
-    p_false = 1 - (1 - p_tie) * p_beats
-
     tolerated = chosen.false_picks or (None if chosen.budget else FALSE_PICKS)
-    stands_out = bool(p_false.min() <= (tolerated or FALSE_PICKS))
-    likely = within_share(p_false, tolerated, np.full(len(gain), stands_out))
-    earned = gain - unearned
+
+    def chances(less: np.ndarray, group: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """With `less` taken off each gain: P(false), P(tie), and whether each is worth a retest."""
+        p_beats, p_placed, shared_error = _count(effects, sign, less, threshold, chosen.budget)
+        lead = own.mean - less - _unlinked_medians(screen, own.mean)
+        z, shift, p_tie = lead / own.error, shared_error / np.median(own.error), np.empty(len(gain))
+        for members in (group == one for one in np.unique(group)):
+            p_tie[members] = tie_probability(z[members], shift, own.error_draws)
+        return 1 - (1 - p_tie) * p_beats, p_tie, (1 - p_tie) * p_placed >= WORTH_A_RETEST
+
+    # An advantage may be merit after all, so it can turn a pick into a retest, and do nothing else.
+    # As read, a lifted batch would pass for far hits and make ties of the others, so it is tested apart.
+    none = np.zeros(len(gain))
+    p_as_read, p_tie, close_as_read = as_read = chances(none, by_batch > 0)
+    p_without, _, close_without = chances(unearned, none) if unearned.any() else as_read
+    p_false, earned = np.maximum(p_as_read, p_without), gain - unearned
+
+    stands_out = bool(p_as_read.min() <= (tolerated or FALSE_PICKS))
+    eligible = np.full(len(gain), p_false.min() <= (tolerated or FALSE_PICKS))
+    likely = within_share(p_false, tolerated, eligible)
     shortlist = _best(earned, likely, chosen.budget)
     needed = threshold + 2 * own.well_error
     if shortlist.sum() < likely.sum():
@@ -99,9 +109,7 @@ def pick(fit: Fit | Screen, **settings: Any) -> Picks:
         UNLINKED: ~evidence["linked"] & bool(screen.controls),
     }
     advance = within_share(p_false, tolerated, shortlist & ~np.any(list(doubts.values()), axis=0))
-    contenders = chosen.budget and CONTENDERS_PER_PLACE * chosen.budget
-    helped = (unearned > 0) & _best(gain, gain > threshold + 2 * own.error, contenders)
-    in_running = shortlist | helped | ((1 - p_tie) * p_placed >= WORTH_A_RETEST)
+    in_running = shortlist | close_as_read | (close_without & (1 - p_as_read >= WORTH_A_RETEST))
     if not stands_out:
         in_running = _best(gain, in_running, chosen.places)
     rules = {PICKED: advance} | {reason: in_running & holds for reason, holds in doubts.items()}
@@ -109,8 +117,8 @@ def pick(fit: Fit | Screen, **settings: Any) -> Picks:
         PLACED: in_running & (by_place > by_batch),
         LIFTED: in_running & (by_batch > 0),
         CLOSE: in_running,
-        NO_ROOM: p_false <= (tolerated or FALSE_PICKS),
-        OUTRANKED: 1 - p_false >= WORTH_A_RETEST,
+        NO_ROOM: p_as_read <= (tolerated or FALSE_PICKS),
+        OUTRANKED: 1 - p_as_read >= WORTH_A_RETEST,
     }
     columns = {"effect": sign * gain, "p_false": p_false, "p_tie": p_tie, "wells": evidence["wells"]}
     table = _table(screen.candidates, np.select(list(rules.values()), list(rules), UNLIKELY), columns)
@@ -150,13 +158,8 @@ def _unlinked_medians(screen: Screen, gain: np.ndarray) -> np.ndarray:
     component = screen.design.component
     if screen.controls or component.max() == 0:
         return np.zeros(len(gain))
-    group = component[_first_batch(screen)]
+    group = component[first_batch(screen)]
     return group_median(gain, group)[group]
-
-
-def _first_batch(screen: Screen) -> np.ndarray:
-    index = screen.index
-    return index.cell_batch[np.searchsorted(index.cell_label, np.arange(index.n_candidates))]
 
 
 def _best(gain: np.ndarray, eligible: np.ndarray, budget: int | None) -> np.ndarray:

@@ -11,7 +11,8 @@ from screening.errors import ScreenError
 from screening.models.result import Fit
 from screening.planning import allocation
 from screening.planning.beliefs import Beliefs
-from screening.planning.picks import UNCONFIRMED, pick
+from screening.planning.links import first_batch
+from screening.planning.picks import LIFTED, UNCONFIRMED, pick
 from screening.planning.plates import USUAL_PLATE, Plates
 from screening.planning.results import Plan
 from screening.screen.screen import Screen
@@ -79,6 +80,10 @@ def plan(
     decided = picks.table().set_index("candidate").loc[screen.candidates]
     rank = np.argsort(np.argsort(-known.gain, kind="stable")) + 1
     unconfirmed = decided["reason"].isin(UNCONFIRMED).to_numpy() & (rank <= places)
+    # One candidate from a batch that rests on its control bridges it, and so settles all the others.
+    lifted = np.flatnonzero(decided["reason"] == LIFTED)
+    by_batch = pd.Series(known.gain[lifted], lifted).groupby(first_batch(screen)[lifted])
+    unconfirmed[by_batch.idxmax()[by_batch.max().nlargest(places).index].to_numpy(int)] = True
     least = WELLS_TO_CONFIRM * unconfirmed
     trials = [_try(known, plates, least, places, floor, chosen.seed) for plates in options]
     best = int(np.argmax([rise / WORTH_A_BATCH**n for n, (_, (rise, _, _)) in enumerate(trials)]))
@@ -136,7 +141,7 @@ def _try(
     """Each candidate's wells on these plates, and the forecast for them."""
     cut = max(allocation.expected_cut(known.gain, known.sd, places), floor)
     promise = allocation.improvement(known.gain - cut, known.sd)
-    promise[np.argsort(-known.gain, kind="stable")[: places + 1]] = np.inf
+    promise[np.argsort(-known.gain, kind="stable")[: places + 1]] = promise[least > 0] = np.inf
     some = np.argsort(-promise, kind="stable")[: max(_CONTENDERS, plates.room, 4 * places)]
     gain, sd = known.gain[some], known.sd[some]
     most = np.clip(math.ceil(2 * plates.room / len(some)), *_MOST_EACH)

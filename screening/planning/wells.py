@@ -14,7 +14,7 @@ LEAST_DF = 4.0
 # A well counts as this many standard deviations from its candidate at most.
 REACH = 3.0
 # A batch denies an effect if it falls this many standard errors short of it.
-FLAT_DENIAL = 4.0
+FLAT_DENIAL = 3.0
 # Keeps a few draws in which candidates barely differ from taking all the weight.
 LEAST_PART = 0.01
 # Wells with this multiple of the others' noise would add more error to a plain mean than they take away.

@@ -174,10 +174,39 @@ def test_a_lead_that_a_gradient_explains_is_a_retest(slopes):
     assert len(place) and (slopes[0] * (place // 12 - 3.5) + slopes[1] * (place % 12) > 0).all()
 
 
-def test_when_only_a_gradient_stands_out_retests_keep_to_their_limit():
-    screen = fixed_plates(lambda row, column: 0.3 / 11 * column, [0])
-    picks = sc.pick(sc.fit(screen.with_wells(screen.wells[~screen.wells["candidate"].isin(HITS)])), top=7)
-    assert not picks.stands_out and len(picks.retest) == 7
+def test_effects_that_truly_rise_across_the_plate_are_not_dropped():
+    table = decided(sc.pick(sc.fit(fixed_plates(lambda row, column: 0.11 * column, [0]))))
+    assert "drop" not in table["decision"][table.index.astype(int) % 12 >= 4].tolist()
+
+
+@pytest.mark.parametrize("position", ["auto", "on"])
+def test_the_dead_do_not_hide_an_edge_effect(position):
+    def pattern(row, column):
+        dead = (column > 0) & (np.isin((12 * row + column) % 5, [1, 2]))
+        return -4 * dead - 0.3 * ((row % 7 == 0) | (column % 11 == 0))
+
+    advance = sc.pick(sc.fit(fixed_plates(pattern, [0]), position=position)).advance
+    assert set(HITS) <= set(advance) and len(advance) <= 4
+
+
+def test_an_advantage_makes_no_pick():
+    fit = sc.fit(fixed_plates(lambda row, column: 0.8 * ((row < 4) & (column > 0)), [0]))
+    trusting = replace(fit, screen=fit.screen.with_settings(position="off"))
+    picks, as_read = sc.pick(fit), sc.pick(trusting)
+    assert (decided(picks)["p_false"] >= decided(as_read)["p_false"]).all()
+    assert not set(picks.drop) & set(as_read.advance)
+
+
+def test_a_weak_control_in_most_batches_advances_no_ties_and_the_plan_bridges_them():
+    simulation = sc.simulate(160, batches=4, crossovers=0, control_wells=4, candidate_sd=0, hits=0.03)
+    wells = simulation.screen.wells
+    fit = sc.fit(
+        scaled(simulation.screen, (wells["candidate"] == "Control") & (wells["batch"] != "Exp_1"), 0.6)
+    )
+    advance = sc.pick(fit).advance
+    assert len(advance) >= 4 and (simulation.truth[advance] <= 0).sum() <= 1
+    planned = wells["candidate"].isin(sc.plan(fit, top=3).table()["candidate"])
+    assert {"Exp_2", "Exp_3", "Exp_4"} <= set(wells["batch"][planned])
 
 
 def unbridged(seed, control_in_second):
@@ -195,7 +224,8 @@ def test_a_failed_control_does_not_carry_its_batch_through(seed):
     table = decided(sc.pick(fit))
     duds = truth.index[(truth < -0.25) & truth.index.isin(second)]
     assert len(duds) and (table["reason"][duds] == LIFTED).mean() > 0.8
-    assert truth.nlargest(10).index.isin(sc.pick(fit, budget=10).advance).sum() >= 6
+    # The batch holds a third of the library, and as read would fill the whole budget.
+    assert pd.Index(sc.pick(fit, budget=10).advance).isin(second).sum() <= 6
     check = sc.check(screen)["Batches that rest on the control"]
     assert check.verdict == "warn" and "Exp_2" in check.finding
     assert check.evidence["lead"].tolist() == pytest.approx([0, np.log(10), 0], abs=0.25)
