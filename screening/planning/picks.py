@@ -88,7 +88,7 @@ def pick(fit: Fit | Screen, **settings: Any) -> Picks:
             p_tie[members] = tie_probability(z[members], shift, own.error_draws)
         return 1 - (1 - p_tie) * p_beats, p_tie, (1 - p_tie) * p_placed >= WORTH_A_RETEST
 
-    # An advantage may be merit after all, so it can turn a pick into a retest, and do nothing else.
+    # An advantage may be merit after all, so it can turn a pick into a retest, but never into a drop.
     # As read, a lifted batch would pass for far hits and make ties of the others, so it is tested apart.
     none = np.zeros(len(gain))
     p_as_read, p_tie, close_as_read = as_read = chances(none, by_batch > 0)
