@@ -143,10 +143,9 @@ def preparations_set_aside(fit: Fit) -> Check:
     noise = float(scale[1]) * fit.noise.relative(fit.noise.level, index.cell_batch)
     far = np.abs(draws) > OUTLIER_Z * np.hypot(float(scale[0]), noise / np.sqrt(np.bincount(index.cell)))
     cells = np.flatnonzero(far.mean(axis=0) > SET_ASIDE)
-    labels = np.r_[screen.candidates, screen.controls]
     table = pd.DataFrame(
         {
-            "candidate": labels[index.cell_label[cells]],
+            "candidate": screen.labels[index.cell_label[cells]],
             "batch": screen.batches[index.cell_batch[cells]],
             "residual": (draws[:, cells] * far[:, cells]).sum(axis=0) / far[:, cells].sum(axis=0),
             "p_outlier": far[:, cells].mean(axis=0),

@@ -15,12 +15,6 @@ LEAST_CANDIDATES = 8
 MEDIAN_VARIANCE = np.pi / 2 * 1.48**2
 
 
-def first_batch(screen: Screen) -> np.ndarray:
-    """Shape (candidates,). The first batch that holds each."""
-    index = screen.index
-    return index.cell_batch[np.searchsorted(index.cell_label, np.arange(index.n_candidates))]
-
-
 def unbridged_leads(
     screen: Screen, gain: np.ndarray, control_variance: np.ndarray | float = 0.0
 ) -> np.ndarray:
@@ -43,7 +37,8 @@ def unbridged_leads(
     median = group_median(own, batch)
     scatter = np.abs(own - median[batch])
     scatter = np.maximum(group_median(scatter, batch), np.median(scatter))
-    variance = MEDIAN_VARIANCE * scatter**2 / members[usable] + (lead + control_variance)[usable]
+    of_control = np.broadcast_to(control_variance, index.n_batches)[usable]
+    variance = MEDIAN_VARIANCE * scatter**2 / members[usable] + of_control
     if not variance.all():
         return lead
     offset = pooled_offsets(median, 1 / variance, np.arange(len(median)), len(median))

@@ -7,23 +7,20 @@ import pandas as pd
 
 from screening.errors import ScreenError
 from screening.models.result import Fit
-from screening.planning.links import first_batch, unbridged_leads
+from screening.planning.chances import WORTH_A_RETEST, Chances
+from screening.planning.links import unbridged_leads
 from screening.planning.places import place_advantage
 from screening.planning.results import Picks
-from screening.planning.ties import tie_probability
 from screening.planning.wells import OwnWells, disputed
 from screening.ranking.evidence import adjusted_table, raw_evidence
 from screening.ranking.rank import flat_effects
-from screening.screen.indices import group_median
 from screening.screen.screen import Screen
 from screening.settings.decision import FALSE_PICKS
 
 # No pick is more likely false than true, however many sure ones could pay for it.
 MOST_FALSE = 0.5
-WORTH_A_RETEST = 0.2
 # Without replication, this many leaders are retested for each final pick.
 RETESTS_PER_PLACE = 3
-_VALUES_AT_ONCE = 2_000_000
 
 REASONS = {
     "beats the reference": "advance",
@@ -74,28 +71,18 @@ def pick(fit: Fit | Screen, **settings: Any) -> Picks:
     effects, sign, threshold = flat_effects(fit), chosen.sign, chosen.threshold(screen.scale)
     gain = sign * effects.mean(axis=0, dtype=float)
     own, evidence = OwnWells.of(fit, gain, sign), raw_evidence(screen)
-    by_batch = unbridged_leads(screen, own.mean)[first_batch(screen)]
+    by_batch = unbridged_leads(screen, own.mean)[screen.index.first_batch]
     by_place = place_advantage(screen, own.mean - by_batch, own.error)
     unearned = by_batch + by_place
     tolerated = chosen.false_picks or (None if chosen.budget else FALSE_PICKS)
 
-    def chances(less: np.ndarray, group: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """With `less` taken off each gain: P(false), P(tie), and whether each is worth a retest."""
-        p_beats, p_placed, shared_error = _count(effects, sign, less, threshold, chosen.budget)
-        lead = own.mean - less - _unlinked_medians(screen, own.mean)
-        z, shift, p_tie = lead / own.error, shared_error / np.median(own.error), np.empty(len(gain))
-        for members in (group == one for one in np.unique(group)):
-            p_tie[members] = tie_probability(z[members], shift, own.error_draws)
-        return 1 - (1 - p_tie) * p_beats, p_tie, (1 - p_tie) * p_placed >= WORTH_A_RETEST
-
     # An advantage may be merit after all, so it can turn a pick into a retest, but never into a drop.
     # As read, a lifted batch would pass for far hits and make ties of the others, so it is tested apart.
-    none = np.zeros(len(gain))
-    p_as_read, p_tie, close_as_read = as_read = chances(none, by_batch > 0)
-    p_without, _, close_without = chances(unearned, none) if unearned.any() else as_read
-    p_false, earned = np.maximum(p_as_read, p_without), gain - unearned
+    as_read = Chances.of(fit, chosen, own, less=np.zeros(len(gain)), apart=by_batch > 0)
+    without = Chances.of(fit, chosen, own, less=unearned) if unearned.any() else as_read
+    p_false, earned = np.maximum(as_read.p_false, without.p_false), gain - unearned
 
-    stands_out = bool(p_as_read.min() <= (tolerated or FALSE_PICKS))
+    stands_out = bool(as_read.p_false.min() <= (tolerated or FALSE_PICKS))
     eligible = np.full(len(gain), p_false.min() <= (tolerated or FALSE_PICKS))
     likely = within_share(p_false, tolerated, eligible)
     shortlist = _best(earned, likely, chosen.budget)
@@ -109,7 +96,7 @@ def pick(fit: Fit | Screen, **settings: Any) -> Picks:
         UNLINKED: ~evidence["linked"] & bool(screen.controls),
     }
     advance = within_share(p_false, tolerated, shortlist & ~np.any(list(doubts.values()), axis=0))
-    in_running = shortlist | close_as_read | (close_without & (1 - p_as_read >= WORTH_A_RETEST))
+    in_running = shortlist | as_read.close | (without.close & (1 - as_read.p_false >= WORTH_A_RETEST))
     if not stands_out:
         in_running = _best(gain, in_running, chosen.places)
     rules = {PICKED: advance} | {reason: in_running & holds for reason, holds in doubts.items()}
@@ -117,10 +104,10 @@ def pick(fit: Fit | Screen, **settings: Any) -> Picks:
         PLACED: in_running & (by_place > by_batch),
         LIFTED: in_running & (by_batch > 0),
         CLOSE: in_running,
-        NO_ROOM: p_as_read <= (tolerated or FALSE_PICKS),
-        OUTRANKED: 1 - p_as_read >= WORTH_A_RETEST,
+        NO_ROOM: as_read.p_false <= (tolerated or FALSE_PICKS),
+        OUTRANKED: 1 - as_read.p_false >= WORTH_A_RETEST,
     }
-    columns = {"effect": sign * gain, "p_false": p_false, "p_tie": p_tie, "wells": evidence["wells"]}
+    columns = {"effect": sign * gain, "p_false": p_false, "p_tie": as_read.p_tie, "wells": evidence["wells"]}
     table = _table(screen.candidates, np.select(list(rules.values()), list(rules), UNLIKELY), columns)
 
     mean = effects @ advance.astype(effects.dtype) / advance.sum() if advance.any() else np.full(1, np.nan)
@@ -150,40 +137,11 @@ def require_unreplicated(screen: Screen) -> Screen:
     return screen
 
 
-def _unlinked_medians(screen: Screen, gain: np.ndarray) -> np.ndarray:
-    """Shape (candidates,). With no control and unlinked batches, the median of each one's group.
-
-    Only the prior says how such groups compare, so a candidate that ties with its own is no surer than a tie.
-    """
-    component = screen.design.component
-    if screen.controls or component.max() == 0:
-        return np.zeros(len(gain))
-    group = component[first_batch(screen)]
-    return group_median(gain, group)[group]
-
-
 def _best(gain: np.ndarray, eligible: np.ndarray, budget: int | None) -> np.ndarray:
     order = np.argsort(-gain, kind="stable")
     kept = np.zeros(len(gain), bool)
     kept[order[eligible[order]][:budget]] = True
     return kept
-
-
-def _count(
-    effects: np.ndarray, sign: int, unearned: np.ndarray, threshold: float, budget: int | None
-) -> tuple[np.ndarray, np.ndarray, float]:
-    """P(beats the threshold), P(does so within the budget), and the error that all effects share."""
-    draws, count = effects.shape
-    beats, placed, level = np.zeros(count), np.zeros(count), []
-    for rows in np.array_split(effects, min(draws, 1 + effects.size // _VALUES_AT_ONCE)):
-        gains = sign * rows - unearned.astype(rows.dtype)
-        wins = gains > threshold
-        beats += wins.sum(axis=0)
-        if budget and budget < count:
-            wins &= gains >= np.partition(gains, -budget, axis=1)[:, [-budget]]
-        placed += wins.sum(axis=0)
-        level.append(gains.mean(axis=1))
-    return beats / draws, placed / draws, float(np.concatenate(level).std())
 
 
 def _table(candidates: pd.Index, reason: np.ndarray, columns: dict[str, Any]) -> pd.DataFrame:

@@ -11,7 +11,6 @@ from screening.errors import ScreenError
 from screening.models.result import Fit
 from screening.planning import allocation
 from screening.planning.beliefs import Beliefs
-from screening.planning.links import first_batch
 from screening.planning.picks import LIFTED, UNCONFIRMED, pick
 from screening.planning.plates import USUAL_PLATE, Plates
 from screening.planning.results import Plan
@@ -82,7 +81,7 @@ def plan(
     unconfirmed = decided["reason"].isin(UNCONFIRMED).to_numpy() & (rank <= places)
     # One candidate from a batch that rests on its control bridges it, and so settles all the others.
     lifted = np.flatnonzero(decided["reason"] == LIFTED)
-    by_batch = pd.Series(known.gain[lifted], lifted).groupby(first_batch(screen)[lifted])
+    by_batch = pd.Series(known.gain[lifted], lifted).groupby(screen.index.first_batch[lifted])
     unconfirmed[by_batch.idxmax()[by_batch.max().nlargest(places).index].to_numpy(int)] = True
     least = WELLS_TO_CONFIRM * unconfirmed
     trials = [_try(known, plates, least, places, floor, chosen.seed) for plates in options]

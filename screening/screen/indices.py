@@ -49,6 +49,11 @@ class Indices:
         return len(self.cell_label)
 
     @property
+    def first_batch(self) -> np.ndarray:
+        """Shape (candidates,). The first batch that holds each."""
+        return self.cell_batch[np.searchsorted(self.cell_label, np.arange(self.n_candidates))]
+
+    @property
     def edge(self) -> np.ndarray:
         return self.on_edge(self.row, self.column)
 

@@ -51,8 +51,7 @@ def measure(index: Indices, process: Process, rng: np.random.Generator) -> Outco
     hits = rng.permutation(count)[: round(process.hits * count)]
     own[hits] += process.hit_size * rng.lognormal(0, 0.5, len(hits))
     alone = np.bincount(index.cell_label)[:count] == 1
-    home = index.cell_batch[np.searchsorted(index.cell_label, np.arange(count))]
-    library[:count] = process.library_step * home * alone
+    library[:count] = process.library_step * index.first_batch * alone
     effect = own + library
 
     standing = np.clip(effect / (effect[:count].std() or 1), -2.5, 2.5)

@@ -98,7 +98,7 @@ def recipe(analysis: Analysis) -> Parts:
 def example(analysis: Analysis) -> Parts:
     result, screen = _study(analysis), analysis.screen
     trial, index = result.trials[0], result.layout.index
-    home = index.cell_batch[np.searchsorted(index.cell_label, np.arange(index.n_candidates))]
+    home = index.first_batch
     by_batch = len(BATCH_LOOKS) >= len(np.unique(home)) > 1
     figure, panels = canvas(2.25, len(trial.estimates), sharex=True, sharey=True)
     for axes, (rule, estimate) in zip(panels, trial.estimates.items(), strict=True):
