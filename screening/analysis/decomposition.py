@@ -24,7 +24,7 @@ class Decomposition:
     Attributes:
         shares: By source: `share`, `lower`, `upper`, and the median `scale`.
         totals: `mean`, `lower` and `upper` of `r2`, of `biology`, and of `corrected`, which is biology's
-            share of biology, preparation and noise together.
+            share of biology, preparation and noise together. `within` is that without the libraries.
         posterior, prior: Draws of the shares, with a column for each source.
         trace: Shape (chains, draws). Biology's share along each chain, thinned.
         convergence: As `Fit.convergence`.
@@ -107,7 +107,8 @@ def _decompose(fit: Fit, interval: float) -> Decomposition:
 
     shares, noise = fit.shares, fit.noise
     error = shares.sel(source=shares["source"].isin(["candidate:batch", "noise"])).sum("source")
-    totals = (fit.r2, fit.biology, (fit.biology / (fit.biology + error)).rename("corrected"))
+    parts = {"corrected": fit.biology, "within": shares.sel(source="candidate", drop=True)}
+    totals = (fit.r2, fit.biology, *((part / (part + error)).rename(name) for name, part in parts.items()))
     flat, trace = shares.to_numpy().reshape(-1, shares.sizes["source"]), fit.biology.to_numpy()
     tails = ("noise_df", "standout_share", "standout_scale")
     return Decomposition(

@@ -73,7 +73,7 @@ def lone_control(evidence: Evidence) -> Check:
     ]
     if not len(ahead):
         return Check(name, "pass", "No batch leads the rest on its control's word alone.", evidence=table)
-    cases = [f"{size(screen, lead[batch])} or more in {batch_name(screen, batch)}" for batch in ahead]
+    cases = [f"about {size(screen, lead[batch])} in {batch_name(screen, batch)}" for batch in ahead]
     finding = (
         f"Typical candidates lead both {screen.control} and those of another batch, by {listed(cases)}. "
         "No candidate was measured both there and elsewhere, so a better library cannot be told from a "

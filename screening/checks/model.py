@@ -138,17 +138,21 @@ def preparations_set_aside(fit: Fit) -> Check:
         return Check(name, "skipped", "With normal tails the model gives every preparation its full weight.")
     if "preparation" not in fit.posterior:
         return Check(name, "skipped", screen.design.dropped["candidate:batch"])
-    draws = fit.posterior["preparation"].to_numpy().reshape(-1, index.n_cells)
+    # Only another batch can contradict a preparation.
+    bridging = np.flatnonzero(np.isin(index.cell_label, screen.design.bridges))
+    draws = fit.posterior["preparation"].to_numpy().reshape(-1, index.n_cells)[:, bridging]
     scale = fit.posterior["scale"].sel(source=["candidate:batch", "noise"]).median(("chain", "draw"))
     noise = float(scale[1]) * fit.noise.relative(fit.noise.level, index.cell_batch)
-    far = np.abs(draws) > OUTLIER_Z * np.hypot(float(scale[0]), noise / np.sqrt(np.bincount(index.cell)))
-    cells = np.flatnonzero(far.mean(axis=0) > SET_ASIDE)
+    error = np.hypot(float(scale[0]), noise / np.sqrt(np.bincount(index.cell)))
+    far = np.abs(draws) > OUTLIER_Z * error[bridging]
+    found = far.mean(axis=0) > SET_ASIDE
+    cells, draws, far = bridging[found], draws[:, found], far[:, found]
     table = pd.DataFrame(
         {
             "candidate": screen.labels[index.cell_label[cells]],
             "batch": screen.batches[index.cell_batch[cells]],
-            "residual": (draws[:, cells] * far[:, cells]).sum(axis=0) / far[:, cells].sum(axis=0),
-            "p_outlier": far[:, cells].mean(axis=0),
+            "residual": (draws * far).sum(axis=0) / far.sum(axis=0),
+            "p_outlier": far.mean(axis=0),
         },
         index.cell_batch[cells],
     ).sort_values("residual", key=np.abs, ascending=False, kind="stable")

@@ -7,6 +7,7 @@ import pandas as pd
 
 from screening.errors import ScreenError
 from screening.models.result import Fit
+from screening.planning import reasons as why
 from screening.planning.chances import WORTH_A_RETEST, Chances
 from screening.planning.links import unbridged_leads
 from screening.planning.places import place_advantage
@@ -21,26 +22,6 @@ from screening.settings.decision import FALSE_PICKS
 MOST_FALSE = 0.5
 # Without replication, this many leaders are retested for each final pick.
 RETESTS_PER_PLACE = 3
-
-REASONS = {
-    "beats the reference": "advance",
-    "rests on its only well": "retest",
-    "rests on one of wells that disagree": "retest",
-    "its batches disagree": "retest",
-    "its batch is not linked to the control": "retest",
-    "may owe its lead to its place on the plate": "retest",
-    "may owe its lead to the control in its batch": "retest",
-    "too close to call": "retest",
-    "beats the reference, but others fill the budget": "drop",
-    "unlikely to beat the reference": "drop",
-    "unlikely to be among the best": "drop",
-    "not among the leaders, on an unrepeated reading": "drop",
-}
-"""Each reason, and the decision that it leads to."""
-PICKED, ONE_WELL, DISAGREE, DISPUTED, UNLINKED, PLACED, LIFTED, *_OTHERS = REASONS
-CLOSE, NO_ROOM, UNLIKELY, OUTRANKED, UNREPEATED = _OTHERS
-UNCONFIRMED = (ONE_WELL, DISAGREE, DISPUTED, UNLINKED, PLACED, LIFTED)
-"""The reasons for which a plan must give a leader more wells."""
 
 
 def pick(fit: Fit | Screen, **settings: Any) -> Picks:
@@ -90,25 +71,26 @@ def pick(fit: Fit | Screen, **settings: Any) -> Picks:
     if shortlist.sum() < likely.sum():
         needed = np.maximum(needed, earned[likely & ~shortlist].max())
     doubts = {
-        ONE_WELL: evidence["wells"] == 1,
-        DISAGREE: own.disagree & (own.runner_up - unearned < needed),
-        DISPUTED: disputed(fit, gain, sign, threshold),
-        UNLINKED: ~evidence["linked"] & bool(screen.controls),
+        why.ONE_WELL: evidence["wells"] == 1,
+        why.DISAGREE: own.disagree & (own.runner_up - unearned < needed),
+        why.DISPUTED: disputed(fit, gain, sign, threshold),
+        why.UNLINKED: ~evidence["linked"] & bool(screen.controls),
     }
     advance = within_share(p_false, tolerated, shortlist & ~np.any(list(doubts.values()), axis=0))
     in_running = shortlist | as_read.close | (without.close & (1 - as_read.p_false >= WORTH_A_RETEST))
     if not stands_out:
         in_running = _best(gain, in_running, chosen.places)
-    rules = {PICKED: advance} | {reason: in_running & holds for reason, holds in doubts.items()}
+    rules = {why.PICKED: advance} | {reason: in_running & holds for reason, holds in doubts.items()}
     rules |= {
-        PLACED: in_running & (by_place > by_batch),
-        LIFTED: in_running & (by_batch > 0),
-        CLOSE: in_running,
-        NO_ROOM: as_read.p_false <= (tolerated or FALSE_PICKS),
-        OUTRANKED: 1 - as_read.p_false >= WORTH_A_RETEST,
+        why.PLACED: in_running & (by_place > by_batch),
+        why.LIFTED: in_running & (by_batch > 0),
+        why.CLOSE: in_running,
+        why.NO_ROOM: as_read.p_false <= (tolerated or FALSE_PICKS),
+        why.OUTRANKED: 1 - as_read.p_false >= WORTH_A_RETEST,
     }
     columns = {"effect": sign * gain, "p_false": p_false, "p_tie": as_read.p_tie, "wells": evidence["wells"]}
-    table = _table(screen.candidates, np.select(list(rules.values()), list(rules), UNLIKELY), columns)
+    columns["advantage"] = unearned
+    table = _table(screen.candidates, np.select(list(rules.values()), list(rules), why.UNLIKELY), columns)
 
     mean = effects @ advance.astype(effects.dtype) / advance.sum() if advance.any() else np.full(1, np.nan)
     lower, upper = np.quantile(mean, [(1 - chosen.interval) / 2, (1 + chosen.interval) / 2]).tolist()
@@ -145,14 +127,14 @@ def _best(gain: np.ndarray, eligible: np.ndarray, budget: int | None) -> np.ndar
 
 
 def _table(candidates: pd.Index, reason: np.ndarray, columns: dict[str, Any]) -> pd.DataFrame:
-    decided = {"candidate": candidates, "decision": pd.Index(reason).map(REASONS), "reason": reason}
+    decided = {"candidate": candidates, "decision": pd.Index(reason).map(why.REASONS), "reason": reason}
     return pd.DataFrame(decided | columns)
 
 
 def _unreplicated(screen: Screen) -> Picks:
     ranked, chosen = adjusted_table(screen), screen.settings
     leads = ranked["rank"].to_numpy() <= RETESTS_PER_PLACE * chosen.places
-    reason = np.where(leads, np.where(ranked["wells"] == 1, ONE_WELL, CLOSE), UNREPEATED)
+    reason = np.where(leads, np.where(ranked["wells"] == 1, why.ONE_WELL, why.CLOSE), why.UNREPEATED)
     columns = {"effect": ranked["effect"], "p_false": np.nan, "p_tie": np.nan, "wells": ranked["wells"]}
-    table = _table(pd.Index(ranked["candidate"]), reason, columns)
+    table = _table(pd.Index(ranked["candidate"]), reason, columns | {"advantage": np.nan})
     return Picks(screen, chosen, None, False, 0.0, np.nan, (np.nan, np.nan), table)

@@ -11,8 +11,9 @@ from screening.errors import ScreenError
 from screening.models.result import Fit
 from screening.planning import allocation
 from screening.planning.beliefs import Beliefs
-from screening.planning.picks import LIFTED, UNCONFIRMED, pick
+from screening.planning.picks import pick
 from screening.planning.plates import USUAL_PLATE, Plates
+from screening.planning.reasons import LIFTED, UNCONFIRMED
 from screening.planning.results import Plan
 from screening.screen.screen import Screen
 from screening.settings.settings import Settings

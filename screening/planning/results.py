@@ -38,7 +38,11 @@ class Picks:
     _table: pd.DataFrame = field(repr=False)
 
     def table(self) -> pd.DataFrame:
-        """`candidate`, `decision`, `reason`, `effect`, `p_false`, `p_tie` and `wells`, best effect first."""
+        """`candidate`, `decision`, `reason`, `effect`, `p_false`, `p_tie`, `wells` and `advantage`.
+
+        The best effect comes first. `advantage` is how much of its gain a candidate may owe to its place on
+        the plate, or to the control in its batch.
+        """
         return self._table.copy()
 
     @property

@@ -41,8 +41,20 @@ def pick_sentences(screen: Screen, picks: Picks) -> list[str]:
         f"Advance {count(len(advance), 'candidate')}: {_names(advance)}.",
         f"{mean} {words.against_reference(screen, picks.expected_effect)}, with a "
         f"{words.level(screen)} interval of {words.effect_range(screen, *picks.effect_interval)}.",
+        *without_advantage(screen, picks.table().query("decision == 'advance'"), *picks.effect_interval),
         f"A pick is false unless it truly {words.goal(screen)}: expect {false} false picks.",
         *([f"Retest {again}."] if retest else []),
+    ]
+
+
+def without_advantage(screen: Screen, rows: pd.DataFrame, lower: float, upper: float) -> list[str]:
+    """The mean effect of these rows of a pick list less their advantage, if its interval leaves that out."""
+    earned = (rows["effect"] - screen.settings.sign * rows["advantage"]).mean()
+    if lower <= earned <= upper or not rows["advantage"].any():
+        return []
+    return [
+        "Part of that may be owed to a place on the plate or to a weak control. Without that part, the "
+        f"figure is {words.effect(screen, earned)}."
     ]
 
 

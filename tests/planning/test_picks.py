@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 import screening as sc
 from screening.analysis.results import candidate_table
-from screening.planning.picks import DISAGREE, LIFTED, ONE_WELL, PLACED, UNLINKED, within_share
+from screening.planning.picks import within_share
+from screening.planning.reasons import DISAGREE, LIFTED, ONE_WELL, PLACED, UNLINKED
 from screening.planning.ties import tie_probability
 from screening.planning.wells import Scatter
 from screening.reading.wells import name_wells

@@ -10,7 +10,7 @@ import screening as sc
 from screening.models.draws import Schedule
 from screening.models.gibbs.engine import GibbsEngine
 from screening.models.problem import Problem
-from screening.planning.picks import DISPUTED
+from screening.planning.reasons import DISPUTED
 
 CONTROLS = pd.Series({"Control": 0.0, "Positive": 2.5})
 NOISE = 0.12

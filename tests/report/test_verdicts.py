@@ -1,5 +1,7 @@
 """What the core chapters say must follow the screen, and cost no further fit."""
 
+import html
+import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -116,3 +118,14 @@ def test_without_quarto_the_command_says_how_to_get_it(monkeypatch, tmp_path):
     result = CliRunner().invoke(app, ["report", str(SHIPPED), "--out", str(tmp_path / "out")])
     assert isinstance(result.exception, sc.ScreenError) and "conda install" in str(result.exception)
     assert not (tmp_path / "out").exists()
+
+
+def test_a_failed_control_makes_neither_a_winner_nor_biology():
+    table = sc.simulate(90, replicates=3, crossovers=0, control_wells=3, candidate_sd=0, seed=1).table
+    failed = (table["Protein"] == "Control") & (table["Experiment"] == "Exp_2")
+    table.loc[failed, "Fluorescence"] /= 10
+    analysis = sc.analyze(table, control="Control")
+    assert "little or no difference" in shares.biology(analysis)[0]
+    first = html.unescape(ranking.front_runner(analysis))
+    assert "comes first as read" in first and "chance of being the best" not in first
+    assert float(re.search(r"the figure is ([\d.]+)×", first)[1]) == pytest.approx(1, abs=0.1)

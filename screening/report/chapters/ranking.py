@@ -11,6 +11,8 @@ from screening.analysis.pipeline import Analysis
 from screening.analysis.results import candidate_table
 from screening.analysis.rivalry import MOST_LEADERS, RIVALS, Rivalry, rivalry
 from screening.checks.wording import count, listed
+from screening.planning.reasons import DISAGREE, DISPUTED
+from screening.report import advice
 from screening.report.page import words
 from screening.report.page.cells import Parts
 from screening.report.page.figures import (
@@ -59,10 +61,15 @@ def front_runner(analysis: Analysis) -> str:
         )
     contenders = [words.named(rival) for rival in rivalry(analysis).contenders(SURE)]
     bounds = words.effect_range(screen, first["lower"], first["upper"])
-    figures = (
-        f"{effect}, with a {words.level(screen)} interval of {bounds}. "
-        f"Its chance of being the best of all is {words.chance(first['p_best'])}."
-    )
+    figures = f"{effect}, with a {words.level(screen)} interval of {bounds}."
+    decided = picks(analysis).table().loc[lambda rows: rows["candidate"] == first["candidate"]]
+    # The model's own probabilities know nothing of these doubts.
+    if unearned := advice.without_advantage(screen, decided, first["lower"], first["upper"]):
+        return lead(f"{name} comes first as read,", f"at {figures}", *unearned)
+    if first["reason"] in (DISAGREE, DISPUTED):
+        parts = "wells" if first["reason"] == DISAGREE else "batches"
+        return lead(f"{name} comes first, but its {parts} disagree.", f"The model puts it at {figures}")
+    figures += f" Its chance of being the best of all is {words.chance(first['p_best'])}."
     apart = when(not first["linked"], "Its batch is not linked to the rest, so that rests on the prior.")
     if not contenders and first["p_best"] >= CLEAR_BEST:
         return lead(f"{name} leads clearly,", f"at {figures}", apart)

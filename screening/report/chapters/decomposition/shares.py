@@ -55,11 +55,14 @@ def biology(analysis: Analysis) -> tuple[str, str]:
     """The verdict on whether the assay measures biology, and the figures behind it."""
     result = fitted(analysis)
     corrected = result.totals.loc["corrected"]
-    if corrected["lower"] >= MOSTLY:
+    # A library's lead is no evidence of biology where a weak control would give the same.
+    in_doubt = analysis.checks["Batches that rest on the control"].verdict == "warn"
+    judged = result.totals.loc["within"] if in_doubt else corrected
+    if judged["lower"] >= MOSTLY:
         verdict = "The candidates differ by more than the assay’s error."
-    elif corrected["upper"] < LITTLE:
+    elif judged["upper"] < LITTLE:
         verdict = "The assay shows little or no difference between candidates."
-    elif corrected["upper"] < MOSTLY:
+    elif judged["upper"] < MOSTLY:
         verdict = "One well shows more error than biology."
     else:
         verdict = "It is not clear that the candidates differ by more than the assay’s error."
@@ -67,6 +70,11 @@ def biology(analysis: Analysis) -> tuple[str, str]:
     figures = f"{who} account for {_with_range(result.totals.loc['biology'])} of the variance"
     if words.share(corrected["mean"]) != words.share(result.totals.loc["biology", "mean"]):
         figures += f", and for {_with_range(corrected)} once the shifts that the model corrects are taken out"
+    if in_doubt:
+        figures += (
+            ". But a batch may lead only because its control is weak, so the verdict goes by the "
+            f"differences within libraries, whose corrected share is {_with_range(judged)}"
+        )
     quirks = " That includes the quirks of each candidate’s preparation, which this design cannot show."
     return verdict, f"{figures}.{when(preparation_is_confounded(analysis.screen), quirks)}"
 
