@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from screening.analysis.pipeline import DECISION, Analysis
+from screening.models.rounds import without_retests
 
 if TYPE_CHECKING:
     from screening.planning.results import Designs, Picks, Plan
@@ -63,7 +64,7 @@ def next_designs(analysis: Analysis) -> Designs:
     def compute() -> Designs:
         from screening.planning.designs import compare_designs
 
-        screen = analysis.screen
+        screen = without_retests(analysis.screen)
         share = min(DESIGN_WELLS / len(screen.wells), 1)
         candidates = max(round(share * len(screen.candidates)), 2) if share < 1 else None
         return compare_designs(analysis.fit, candidates=candidates, seed=analysis.settings.seed)

@@ -7,9 +7,10 @@ import pandas as pd
 
 from screening.analysis.pipeline import Analysis
 from screening.analysis.results import candidate_table
+from screening.models.rounds import in_a_retest
 from screening.screen.screen import Screen
 from screening.simulation.process import Process
-from screening.simulation.rules import simple_rules
+from screening.simulation.rules import plate_medians, simple_rules
 from screening.simulation.study import MODEL, Study, affordable_part, run_study
 
 if TYPE_CHECKING:
@@ -53,7 +54,12 @@ def process_like(fit: Fit) -> Process:
     """A normal process in which each source has, on average, its variance in the fitted screen."""
     screen, index = fit.screen, fit.screen.index
     share = fit.shares.mean(("chain", "draw")).to_series()
-    variance = share * screen.y[index.label < index.n_candidates].var()
+    ranked = index.label < index.n_candidates
+    baseline = fit.posterior["baseline"].mean(("chain", "draw")).to_numpy()[index.run]
+    # Taken apart, since the leaders in a retest go with its batch, and the shares leave such covariance out.
+    variance = share * (baseline[ranked].var() + (screen.y - baseline)[ranked].var())
+    # A share counts each well, and so a retested leader many times.
+    effects = fit.effects[0, :: 1 + fit.effects.sizes["draw"] // _DRAWS_A_CHAIN]
 
     def spread(*sources: str, levels: int = 0, groups: int = 0) -> float:
         # A few levels vary less about their groups' means than the process that they come from.
@@ -61,7 +67,7 @@ def process_like(fit: Fit) -> Process:
         return float(np.sqrt(variance.filter(sources).sum() * widening))
 
     return Process.checked(
-        candidate_sd=spread("library", "candidate"),
+        candidate_sd=float(np.sqrt(effects.var("candidate").mean())),
         batch_sd=spread("batch", levels=index.n_batches, groups=1),
         run_sd=spread("run", levels=index.n_runs, groups=index.n_batches),
         preparation_sd=spread("candidate:batch"),
@@ -109,6 +115,9 @@ def rules_on_the_screen(analysis: Analysis) -> pd.DataFrame:
     leaders = candidate_table(analysis)["candidate"].head(top)
     rows = []
     for name, rule in simple_rules(screen).items():
+        # The median of a retest plate is itself a leader.
+        if rule is plate_medians and in_a_retest(screen).any():
+            continue
         own = screen.candidates[np.argsort(-analysis.settings.sign * rule(screen), kind="stable")[:top]]
         rows.append((name, own[0], int(own.isin(leaders).sum())))
     return pd.DataFrame([*rows, (MODEL, leaders.iloc[0], top)], columns=["rule", "first", "shared"])

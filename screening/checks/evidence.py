@@ -8,6 +8,7 @@ from scipy.special import stdtrit
 
 from screening.checks import robust
 from screening.checks.record import FALSE_ALARM
+from screening.models.rounds import in_a_retest, without_retests
 from screening.screen.screen import Screen
 
 NEAREST_OUTLIER = 5.0
@@ -30,6 +31,17 @@ class Evidence:
     def measured(self) -> np.ndarray:
         return self.screen.wells["censored"].to_numpy() == 0
 
+    @cached_property
+    def retested(self) -> np.ndarray:
+        """Whether the well is part of a retest, whose leaders are no sample of the library."""
+        return in_a_retest(self.screen)
+
+    @cached_property
+    def of_the_library(self) -> Evidence:
+        """That of the first round alone, if it has repeats."""
+        first = without_retests(self.screen)
+        return self if first is self.screen or not first.design.replicated else Evidence(first)
+
     def offsets(self, unit: np.ndarray, used: np.ndarray) -> np.ndarray:
         """Shape (runs,): each run's level, judged by the `used` wells of units that recur."""
         index = self.screen.index
@@ -45,7 +57,7 @@ class Evidence:
     @cached_property
     def candidate_spread(self) -> float:
         """How much the candidates in a run differ, noise included: the yardstick of what matters."""
-        return robust.spread(self.relative[self.ranked]) or float(self.screen.y.std())
+        return robust.spread(self.relative[self.ranked & ~self.retested]) or float(self.screen.y.std())
 
     @cached_property
     def alone(self) -> np.ndarray:

@@ -27,6 +27,11 @@ def candidates_move(screen: Screen) -> bool:
     return "position" in design.terms and "position" not in design.caveats
 
 
+def _telling(evidence: Evidence, moving: bool) -> np.ndarray:
+    """The wells that position is judged by. Among candidates that stay, a retest moves only the leaders."""
+    return evidence.ranked & (evidence.screen.index.row >= 0) & (moving | ~evidence.retested)
+
+
 @dataclass(frozen=True, eq=False)
 class _Contrasts:
     """Independent observations of position, compared within groups.
@@ -43,7 +48,7 @@ class _Contrasts:
     @classmethod
     def of(cls, evidence: Evidence, moving: bool) -> _Contrasts:
         index = evidence.screen.index
-        wells = np.flatnonzero(evidence.ranked & (index.row >= 0))
+        wells = np.flatnonzero(_telling(evidence, moving))
         label = robust.codes(index.label[wells])
         entry = robust.codes(index.cell[wells], index.row[wells], index.column[wells]) if moving else label
         group = label[robust.firsts(entry)] if moving else np.zeros(entry.max() + 1, int)
@@ -90,9 +95,9 @@ def position_effects(evidence: Evidence) -> list[Check]:
     """The edge against the inside; then rows and columns, beyond what the edge explains."""
     screen, index = evidence.screen, evidence.screen.index
     names = {"edge": "Edge effect", "row": "Row effect", "column": "Column effect"}
-    if not (evidence.ranked & (index.row >= 0)).any():
-        return [Check(name, "skipped", NO_WELLS) for name in names.values()]
     moving = candidates_move(screen)
+    if not _telling(evidence, moving).any():
+        return [Check(name, "skipped", NO_WELLS) for name in names.values()]
     contrasts = _Contrasts.of(evidence, moving)
     edge = index.edge[contrasts.wells].astype(int)
     checks = []

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 from scipy.special import ndtri
 
 from screening.checks import robust
@@ -14,6 +15,7 @@ from screening.reading.wells import PLATE_SHAPES, smallest_plate
 
 MENDED = 0.5
 GAIN_THAT_MATTERS = 0.15
+CUT = 0.03
 
 
 def shifted_runs(evidence: Evidence) -> Check:
@@ -21,12 +23,14 @@ def shifted_runs(evidence: Evidence) -> Check:
     placed = np.flatnonzero(index.row >= 0)
     if not len(placed):
         return Check(name, "skipped", "The readings have no well positions.")
-    run, row, column = index.run[placed], index.row[placed], index.column[placed]
-    expected = robust.quantiles(expected_readings(evidence)[0][placed], run)
-    observed = robust.quantiles(screen.y[placed], run)
+    run, row, column, label = (part[placed] for part in (index.run, index.row, index.column, index.label))
+    expected, observed = (
+        _scores(values[placed], run, evidence.retested[placed])
+        for values in (expected_readings(evidence)[0], screen.y)
+    )
     as_named, shared = robust.correlations(observed, expected, run, index.n_runs)
     # Wells of one label are one piece of evidence.
-    one_each = robust.firsts(robust.codes(index.label[placed], run))
+    one_each = robust.firsts(robust.codes(label, run))
     labels = np.bincount(run[one_each], ~np.isnan(expected[one_each]), index.n_runs)
     tested = (labels >= FEWEST_SHARED) & ~np.isnan(as_named)
     if not tested.any():
@@ -39,7 +43,9 @@ def shifted_runs(evidence: Evidence) -> Check:
     for words, target in moves:
         moved = np.where(target >= 0, expected[target], np.nan)
         correlation, pairs = robust.correlations(observed, moved, run, index.n_runs)
-        error = rank_error(np.minimum(pairs, labels))
+        # Wells that trade the same two names are one piece of evidence too.
+        trades = robust.firsts(robust.codes(run, label, label[target], np.isnan(moved).astype(int)))
+        error = rank_error(np.bincount(run[trades], ~np.isnan(moved[trades]), index.n_runs))
         fits = (
             tested & (2 * pairs >= shared) & (correlation > np.maximum(MENDED, as_named + GAIN_THAT_MATTERS))
         )
@@ -65,6 +71,15 @@ def shifted_runs(evidence: Evidence) -> Check:
         finding += " Where runs of one batch mirror each other, only one need be wrong."
     remedy = "Compare the raw export with the plate map, and correct the names or exclude the run."
     return Check(name, "fail", finding, remedy, table)
+
+
+def _scores(values: np.ndarray, run: np.ndarray, retested: np.ndarray) -> np.ndarray:
+    """Ranks within runs. In a retest, whose leaders are too alike to rank, the values with their ends cut."""
+    scores = robust.quantiles(values, run).copy()
+    by_run = pd.Series(values[retested]).groupby(run[retested])
+    ends = (by_run.transform("quantile", share).to_numpy() for share in (CUT, 1 - CUT))
+    scores[retested] = values[retested].clip(*ends)
+    return scores
 
 
 def _moves(run: np.ndarray, row: np.ndarray, column: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:

@@ -34,6 +34,7 @@ class _Signal:
 
 def _signal(evidence: Evidence) -> _Signal | None:
     """One-way analysis of variance of the candidates within batches, outliers aside."""
+    evidence = evidence.of_the_library
     index = evidence.screen.index
     within, df = evidence.well_variance
     used = evidence.ranked & ~evidence.outlying

@@ -1,9 +1,13 @@
 """Which batches are retests. They hold the leaders alone, so their median well is no typical one."""
 
+from contextlib import suppress
+
 import numpy as np
 
+from screening.errors import ScreenError
 from screening.models.widths import LEAST_SHARED, compared_cells
 from screening.screen.indices import Indices, group_median
+from screening.screen.screen import Screen
 
 
 def in_first_round(observed: np.ndarray, index: Indices) -> np.ndarray:
@@ -15,6 +19,25 @@ def in_first_round(observed: np.ndarray, index: Indices) -> np.ndarray:
 
     own = holding(np.bincount(label)[label] == 1)
     return own | holding(compared_cells(observed, index) & (np.bincount(label, own[batch]) == 0)[label])
+
+
+def in_a_retest(screen: Screen) -> np.ndarray:
+    """Shape (wells,). Whether the well's batch mostly measures candidates of the first round again."""
+    index = screen.index
+    first = in_first_round(screen.wells["censored"].to_numpy() == 0, index)
+    ranked = index.cell_label < index.n_candidates
+    again = ranked & (np.bincount(index.cell_label, first[index.cell_batch]) > 0)[index.cell_label]
+    mostly = 2 * np.bincount(index.cell_batch, again) > np.bincount(index.cell_batch, ranked)
+    return (mostly & ~first)[index.batch]
+
+
+def without_retests(screen: Screen) -> Screen:
+    """The first round, which alone speaks for the whole library; or all, if that is no screen by itself."""
+    retested = in_a_retest(screen)
+    if retested.any() and np.ptp(screen.y[~retested]):
+        with suppress(ScreenError):
+            return screen.with_wells(screen.wells[~retested])
+    return screen
 
 
 def before_the_retest(values: np.ndarray, first_round: np.ndarray, index: Indices) -> np.ndarray:

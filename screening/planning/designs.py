@@ -10,6 +10,7 @@ from joblib import Parallel, delayed
 
 from screening.errors import ScreenError
 from screening.models.result import Fit
+from screening.models.rounds import without_retests
 from screening.planning.beliefs import guess_from
 from screening.planning.guess import Guess
 from screening.planning.results import Designs
@@ -43,7 +44,8 @@ def compare_designs(
     `joblib.parallel_config` to use more cores or a Dask cluster. The result does not depend on which.
 
     Args:
-        pilot: A fit that gives the sizes of variation and the baseline, and the defaults for the next four.
+        pilot: A fit that gives the sizes of variation. Its first round gives the baseline, and the
+            defaults for the next four.
         candidates: How many there are to screen, bridges aside.
         wells: The cost. Without a pilot, enough for the baseline to measure each candidate twice.
         batches: The baseline's batches, each with a library of its own. Without a pilot, 3.
@@ -60,8 +62,9 @@ def compare_designs(
     guess = (guess_from(pilot) if pilot else Guess.checked()).changed(**guessed)
     if candidates is None and pilot is None:
         raise ScreenError("Give a pilot screen, or the number of candidates that you mean to screen.")
-    baseline = _layout_of(pilot.screen) if pilot else Layout()
-    piloted = len(pilot.screen.candidates) - baseline.bridges if pilot else 0
+    first = without_retests(pilot.screen) if pilot else None
+    baseline = _layout_of(first) if first else Layout()
+    piloted = len(first.candidates) - baseline.bridges if first else 0
     candidates = _within("candidates", candidates, piloted, 2, MOST_WELLS)
     growth = candidates / piloted if pilot else 1
     usual = min(max(round(baseline.batches * growth), 1), MOST_BATCHES, candidates)
@@ -70,7 +73,7 @@ def compare_designs(
     wells = _within(
         "wells",
         wells,
-        max(round(len(pilot.screen.wells) * growth), once) if pilot else 2 * once,
+        max(round(len(first.wells) * growth), once) if first else 2 * once,
         2,
         MOST_WELLS,
     )

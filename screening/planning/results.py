@@ -13,6 +13,9 @@ from screening.settings.settings import Settings
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+# Three errors and not two, since the best layout is the luckiest of about ten.
+CLEAR_ERRORS = 3
+
 
 @dataclass(frozen=True, eq=False)
 class Picks:
@@ -165,8 +168,8 @@ class Designs:
     def best(self) -> str:
         """The layout that finds most, unless its lead over the baseline is within Monte Carlo error."""
         leader = self._table.loc[self._table["found"].idxmax()]
-        # Three errors and not two, since the leader is the luckiest of about ten.
-        return leader["design"] if leader["change"] > 3 * leader["change_se"] else self._table["design"][0]
+        clear = leader["change"] > CLEAR_ERRORS * leader["change_se"]
+        return leader["design"] if clear else self._table["design"][0]
 
     def __repr__(self) -> str:
         return self._table.to_string(index=False, float_format="{:.3f}".format)

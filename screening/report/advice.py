@@ -85,11 +85,11 @@ def weakest_pick(picks: Picks) -> str:
 
 
 def plan_sentences(plan: Plan) -> list[str]:
-    """What a second round would measure, and what it would buy."""
+    """What another round would measure, and what it would buy."""
     best = "best one" if plan.places == 1 else f"best {plan.places:,}"
     aim = f"whether each leader {words.goal(plan.screen)}" if plan.contested else f"the {best}"
     what = (
-        f"To settle {aim}, a second round of {count(plan.wells, 'well')} would measure "
+        f"To settle {aim}, another round of {count(plan.wells, 'well')} would measure "
         f"{count(len(plan.table()), 'candidate')} in {count(plan.batches, 'batch')}."
     )
     if np.isnan(plan.improvement):

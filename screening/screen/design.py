@@ -133,11 +133,11 @@ def _position(index: Indices, setting: str) -> tuple[bool, str]:
         return True, ""
     if setting == "on" or len(placed_label) / len(np.unique(used)) >= OCCUPANTS_FOR_POSITION:
         return True, (
-            "Candidates keep their rows or columns, so a pattern that recurs across plates is taken for "
+            "Most candidates keep their rows or columns, so a pattern that recurs across plates is taken for "
             "position. If better candidates were put in the same rows or columns on purpose, they cannot "
             "be told from position: set position to off."
         )
     return False, (
-        "Candidates keep their rows or columns, so their effects cannot be told from position, "
+        "Most candidates keep their rows or columns, so their effects cannot be told from position, "
         "and include any effect of it."
     )

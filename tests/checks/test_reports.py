@@ -83,7 +83,7 @@ def test_any_layout_gives_whole_sentences(wells, sizes, levels, lowest, controls
         ["b", "r", "w"]
     )
     named = table["c"].astype(str).unique()
-    if len(named) < 3 or table["v"].nunique() < 2:
+    if len(named) < 3 or table["v"].nunique() < 2 or table.groupby(["b", "r"])["c"].nunique().max() < 2:
         return
     screen = sc.read(
         table, candidate="c", value="v", batch="b", replicate="r", well="w", control=[*named[:controls]]

@@ -8,7 +8,8 @@ from screening.analysis.decisions import next_designs, picks, retest_plan, retes
 from screening.analysis.pipeline import Analysis
 from screening.analysis.results import candidate_table
 from screening.checks.wording import count, listed, size
-from screening.planning.results import Plan
+from screening.models.rounds import without_retests
+from screening.planning.results import CLEAR_ERRORS, Plan
 from screening.reading.wells import PLATE_SHAPES, ROW_NAMES
 from screening.report import advice
 from screening.report.page import words
@@ -219,17 +220,19 @@ def designs(analysis: Analysis) -> Parts:
     compared = next_designs(analysis)
     rows = compared.table()
     baseline, others = rows.iloc[0], rows.iloc[1:].sort_values("change", ascending=False)
+    first = without_retests(analysis.screen)
     yield (
-        "The baseline is the simple layout nearest to this screen’s: "
+        "The baseline is the simple layout nearest to this screen’s"
+        f"{when(first is not analysis.screen, ' first round')}: "
         f"{count(compared.candidates, 'candidate')}{when(baseline['bridges'], ', besides the bridges,')} in "
         f"{count(compared.wells, 'well')}, "
         f"with {count(baseline['batches'], 'batch')} of {count(baseline['replicates'], 'run')}, and in each "
         f"run {count(baseline['control_wells'], 'control well')} and {count(baseline['bridges'], 'bridge')}."
         + when(baseline["split"], " Each candidate is measured in several batches.")
-        + when(compared.wells < 0.9 * len(analysis.screen.wells), " It is scaled down, to keep this quick.")
+        + when(compared.wells < 0.9 * len(first.wells), " It is scaled down, to keep this quick.")
     )
     figure, axes = canvas(rows_height(len(others)) - 0.2)
-    error = 2 * others["change_se"]
+    error = CLEAR_ERRORS * others["change_se"]
     intervals(axes, others["change"], others["change"] - error, others["change"] + error)
     axes.axvline(0, color=MUTED, linewidth=0.9, zorder=1)
     axes.xaxis.set_major_formatter(
@@ -242,8 +245,9 @@ def designs(analysis: Analysis) -> Parts:
         figure,
         "fig-designs",
         f"Each change to the baseline, at the same number of wells, over {compared.screens:,} simulated "
-        "screens with this screen’s noise. Right of zero is better. Lines reach two standard errors of the "
-        "simulation each way. A candidate that a layout has no room for cannot be found.",
+        "screens with this screen’s noise. Right of zero is better. "
+        f"Lines reach {CLEAR_ERRORS} standard errors of the simulation each way. "
+        "A candidate that a layout has no room for cannot be found.",
         f"The gain or loss from {count(len(others), 'change')} of layout. {verdict}",
     )
     yield verdict

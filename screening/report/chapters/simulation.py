@@ -17,6 +17,7 @@ from screening.analysis.study import (
     top_group,
 )
 from screening.checks.wording import change, count, listed, percent, size
+from screening.models.rounds import in_a_retest
 from screening.report.chapters.design import extent
 from screening.report.page import words
 from screening.report.page.cells import Parts
@@ -212,5 +213,11 @@ def on_the_screen(analysis: Analysis) -> Parts:
     yield table(
         rules.set_axis(["Rule", "Its first candidate", f"Also in the model’s top {top}"], axis=1),
         "tbl-rules",
-        "The rules on this screen’s own readings.",
+        sentences(
+            "The rules on this screen’s own readings.",
+            when(
+                in_a_retest(analysis.screen).any(),
+                "Plate medians are left out, since the median of a retest is itself a leader.",
+            ),
+        ),
     )

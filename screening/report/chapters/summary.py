@@ -168,7 +168,7 @@ def provenance(analysis: Analysis) -> str:
     more = len(sources) - FILES_NAMED
     libraries = (*_LIBRARIES, *(("pymc", "nutpie") if settings.engine == "pymc" else ()))
     return aside(
-        f"Made from {', '.join(files)}{when(more > 0, f' and {more:,} more files')}. Seed {settings.seed}, "
+        f"Made from {', '.join(files)}{when(more > 0, f' and {more:,} more')}. Seed {settings.seed}, "
         f"{settings.engine} engine, {analysis.screen.scale} scale. Versions: "
         f"{', '.join(f'{name} {version(name)}' for name in libraries)}, Python {platform.python_version()}."
     )

@@ -7,6 +7,7 @@ from screening.analysis.decomposition import Decomposition, decomposition, proto
 from screening.analysis.layout import preparation_is_confounded, wells_per_candidate
 from screening.analysis.pipeline import Analysis
 from screening.checks.wording import count, size
+from screening.models.rounds import in_a_retest
 from screening.report.page import words
 from screening.report.page.cells import Parts
 from screening.report.page.figures import Picture, canvas, intervals, legend, name_rows, percent_axis
@@ -76,7 +77,11 @@ def biology(analysis: Analysis) -> tuple[str, str]:
             f"differences within libraries, whose corrected share is {_with_range(judged)}"
         )
     quirks = " That includes the quirks of each candidate’s preparation, which this design cannot show."
-    return verdict, f"{figures}.{when(preparation_is_confounded(analysis.screen), quirks)}"
+    retest = " Shares count every well, so the leaders that were retested weigh more than the rest."
+    return verdict, (
+        f"{figures}.{when(preparation_is_confounded(analysis.screen), quirks)}"
+        f"{when(in_a_retest(analysis.screen).any(), retest)}"
+    )
 
 
 def largest_nuisance(analysis: Analysis) -> str:
