@@ -1,6 +1,6 @@
 """Each label's batch-adjusted level, with the noise and the preparation variance that its error needs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import log_ndtr
@@ -13,6 +13,8 @@ from screening.shrinkage.preparation import preparation_variance
 from screening.shrinkage.well_noise import moderated_noise, residual_variances
 
 CENSORED_PASSES = 5
+# Doubt about preparations may lower a candidate's df to this, or to half of that of their own estimate.
+LEAST_DF = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,16 +98,21 @@ def fit_levels(
     assert noise is not None
 
     apart = (censored != 0) & links[label] & ~beside_readings
-    preparation, doubt = np.zeros(index.n_labels), 0.0
+    preparation, doubt, bridge_df = np.zeros(index.n_labels), 0.0, 0
     for _ in range(CENSORED_PASSES if apart.any() else 1):
         precision = readings.worth / variance
         if preparations:
-            preparation, doubt = preparation_variance(readings.y, precision, layout, index, links)
+            preparation, doubt, bridge_df = preparation_variance(readings.y, precision, layout, index, links)
         fit = adjust(readings.y, precision, layout, index.cell_label, links, preparation[index.cell_label])
         readings.update(apart, fit, variance + preparation[label])
     # Satterthwaite's df for the sum of the two variances.
     exposure = np.bincount(index.cell_label, fit.cell_share**2)
     from_noise = fit.own_variance - exposure * preparation
+    # With many wells that doubt dwarfs the variance, and the df would fall to where a hit ten errors out
+    # passes for luck. But the variance can only be somewhat larger, so it is raised instead.
+    least = exposure * np.sqrt(doubt / 2 * min(bridge_df / 2, LEAST_DF))
+    least[index.n_candidates :] = 0
+    fit = replace(fit, own_variance=np.maximum(fit.own_variance, least))
     df = fit.own_variance**2 / (from_noise**2 / noise.df.clip(1) + exposure**2 * doubt / 2)
     own_df = (noise.raw_df + noise.row_prior_df).clip(1) * (fit.own_variance / from_noise) ** 2
     return Levels(fit, noise, preparation[0], df.clip(1, max(noise.raw_df.sum(), 1)), own_df)

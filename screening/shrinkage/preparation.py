@@ -12,21 +12,21 @@ CELLS_FOR_CEILING = 100
 
 def preparation_variance(
     y: np.ndarray, precision: np.ndarray, layout: Layout, index: Indices, links: np.ndarray
-) -> tuple[np.ndarray, float]:
-    """Each label's preparation variance, and the variance of that estimate for the candidates.
+) -> tuple[np.ndarray, float, int]:
+    """Each label's preparation variance, and the variance and df of that estimate for the candidates.
 
     The candidates and the reference share one. Further controls, such as dead cells, can be far more
     erratic, so they speak for the candidates only if nothing else was remeasured.
     """
     by_cell = adjust(y, precision, layout, np.arange(index.n_cells), links[index.cell_label])
     ordinary = np.arange(index.n_labels) <= index.n_candidates
-    overall, doubt = _henderson(y, precision, layout, index, links)
+    overall, doubt, df = _henderson(y, precision, layout, index, links)
     variance = overall
     if not ordinary.all():
         without = _henderson(y, precision, layout, index, links & ordinary)
-        variance, doubt = without if without[1] else (overall, doubt)
+        variance, doubt, df = without if without[1] else (overall, doubt, df)
     ceiling = max(spread_within_batches(by_cell.level, index) - np.median(by_cell.own_variance), 0)
-    return np.where(ordinary, min(variance, ceiling), max(variance, overall)), min(doubt, ceiling**2)
+    return np.where(ordinary, min(variance, ceiling), max(variance, overall)), min(doubt, ceiling**2), df
 
 
 def spread_within_batches(level: np.ndarray, index: Indices) -> float:
@@ -46,8 +46,8 @@ def spread_within_batches(level: np.ndarray, index: Indices) -> float:
 
 def _henderson(
     y: np.ndarray, precision: np.ndarray, layout: Layout, index: Indices, links: np.ndarray
-) -> tuple[float, float]:
-    """Henderson's third method: the preparation variance, and the variance of that estimate.
+) -> tuple[float, float, int]:
+    """Henderson's third method: the preparation variance, and the variance and df of that estimate.
 
     Giving each cell its own mean lowers the weighted sum of squares by df + reach * preparation on average.
     """
@@ -56,7 +56,7 @@ def _henderson(
     by_cell = adjust(y, precision, layout, np.arange(index.n_cells), links[of_label])
     df = int(links[of_label].sum() - links.sum()) - by_cell.parts + by_label.parts
     if df <= 0:
-        return 0.0, 0.0
+        return 0.0, 0.0, 0
     drop = (precision * links[index.label]) @ (by_label.residual**2 - by_cell.residual**2)
     weight = np.bincount(index.cell, precision) * (links & (np.bincount(of_label) > 1))[of_label]
     summed = csr_array((weight**2, (of_label, np.arange(index.n_cells)))) @ by_label.cell_loadings
@@ -67,5 +67,5 @@ def _henderson(
     )
     reach = weight @ (1 - by_label.cell_share) - (absorbed * by_label.covariance).sum()
     if reach <= 0:
-        return 0.0, 0.0
-    return max(drop - df, 0) / reach, 2 * max(drop, df) ** 2 / df / reach**2
+        return 0.0, 0.0, 0
+    return max(drop - df, 0) / reach, 2 * max(drop, df) ** 2 / df / reach**2, df
