@@ -50,7 +50,8 @@ class Plates:
 
     def lay_out(self, screen: Screen, given: np.ndarray, seed: int) -> pd.DataFrame:
         """A row for each well. A candidate's `given` wells go to different batches first, then plates."""
-        rng = np.random.default_rng(seed)
+        # Each round has its own layout, or the controls would keep their wells.
+        rng = np.random.default_rng([seed, _first_free_number(screen)])
         order = rng.permutation(len(given))
         names = screen.candidates[np.repeat(order, given[order])]
         own = pd.DataFrame({"candidate": names, "role": "retest", "at": np.arange(len(names)) % self.count})
@@ -99,7 +100,9 @@ def _shared(screen: Screen, wells: int, contested: bool) -> pd.DataFrame:
     """The controls, bridges and blanks for a plate that holds this many wells."""
     index, count = screen.index, len(screen.candidates)
     # The best bridges are those that the first round measured in most batches, and then most often.
-    known = np.lexsort((-np.bincount(index.label)[:count], -np.bincount(index.cell_label)[:count]))
+    # Among equals, each batch gives one in turn.
+    turn = pd.Series(index.first_batch).groupby(index.first_batch).cumcount()
+    known = np.lexsort((turn, -np.bincount(index.label)[:count], -np.bincount(index.cell_label)[:count]))
     bridges = screen.candidates[known[: np.clip(wells // WELLS_FOR_A_BRIDGE, 1, MOST_BRIDGES)]]
     reference = list(screen.controls[:1]) * max(2, round(math.sqrt(wells) / (1 if contested else 2)))
     roles = {

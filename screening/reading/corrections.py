@@ -14,6 +14,8 @@ from screening.settings.input import Exclusion
 # A divisor must stand this many standard deviations of the blanks above them: the usual limit of detection.
 DETECTION_SDS = 3
 _MAD_TO_SD = 1.4826
+# Among this many distinct readings, a last one this many times as common as those before it is a limit.
+DISTINCT, PILE = 20, 5
 
 
 def excluded(rows: pd.DataFrame, exclusion: Exclusion) -> np.ndarray:
@@ -63,6 +65,22 @@ def with_limits(value: np.ndarray, censored: np.ndarray, plate: np.ndarray) -> n
             limit[np.isnan(limit)] = extreme.reduce(limit)
             value = np.where(open_ended, limit[plate], value)
     return value
+
+
+def piled_up(ledger: Ledger, side: int) -> np.ndarray:
+    """The readings at the top (`side` 1) or the bottom (-1), if so many tie there that they were cut off.
+
+    A coarse score ties everywhere, and readings that were divided by a control's tie in that label alone.
+    """
+    rows = ledger.rows
+    value = side * rows["value"].to_numpy()
+    used = ledger.kept & np.isfinite(value) & (rows["censored"].to_numpy() == 0)
+    tied = used & (value == value[used].max(initial=-np.inf))
+    if tied.sum() >= PILE and rows["candidate"][tied].nunique() > 2:
+        counts = np.unique(value[used], return_counts=True)[1]
+        if len(counts) >= DISTINCT and counts[-1] >= PILE * counts[-PILE - 1 : -1].max():
+            return tied
+    return np.zeros(len(rows), bool)
 
 
 def blank_wells(ledger: Ledger, labels: Sequence[str]) -> np.ndarray:

@@ -11,6 +11,7 @@ from screening.reading.cells import fold
 from screening.reading.columns import extras, joined, with_wells
 from screening.reading.grids import Grid
 from screening.reading.plates import grids_in, plate_names, stacked
+from screening.reading.readings import EMPTY_WELL
 from screening.reading.roles import NoSuchColumn, find_column, meaning
 from screening.reading.rows import MAP_KEYS, group_codes, some
 from screening.reading.sheets import Sheet
@@ -142,8 +143,9 @@ def named_by(layout: PlateMap, rows: pd.DataFrame) -> tuple[pd.DataFrame, list[s
         for role in ("candidate", "library")
     }
     run = group_codes(rows, "batch", "replicate")
-    expected = np.bincount(own)[plate[np.unique(run, return_index=True)[1]]]
-    absent = int(np.maximum(expected - np.bincount(run, at >= 0), 0).sum())
+    filled = (layout.wells["candidate"] != EMPTY_WELL).to_numpy()
+    expected = np.bincount(own, filled)[plate[np.unique(run, return_index=True)[1]]]
+    absent = int(np.maximum(expected - np.bincount(run, (at >= 0) & filled[at]), 0).sum())
     notes = [f"Wells that {layout.name} names but the data lack: {absent:,}."] if absent else []
     return rows.drop(columns=[f"by_{key}" for key in MAP_KEYS]).assign(**names), notes
 

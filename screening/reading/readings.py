@@ -7,6 +7,10 @@ import pandas as pd
 PLACE = ["file", "line", "candidate", "batch", "replicate", "well"]
 UNNAMED_WELL, SUMMARY_ROW = "no candidate", "a summary of other rows"
 """The reasons in `Readings.left_out` that the checks tell apart from the rest."""
+FIRST_ROUND = "Round 1"
+"""The name for a batch or a library that had none, once it needs one."""
+EMPTY_WELL = "(empty)"
+"""The name of a well that holds nothing. Its reading is no part of the screen."""
 
 
 @dataclass(frozen=True)

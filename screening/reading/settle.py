@@ -8,7 +8,7 @@ import pandas as pd
 from screening.errors import ScreenError
 from screening.reading import corrections, labels
 from screening.reading.cells import fold, text_column
-from screening.reading.readings import PLACE, SUMMARY_ROW, UNNAMED_WELL, Readings, Source
+from screening.reading.readings import EMPTY_WELL, PLACE, SUMMARY_ROW, UNNAMED_WELL, Readings, Source
 from screening.reading.roles import CENTRES, NONE, SPREADS
 from screening.reading.rows import Ledger, Part, fault, group_codes, some
 from screening.reading.wells import name_wells
@@ -41,7 +41,8 @@ def settle(part: Part, settings: InputSettings, sources: tuple[Source, ...], not
     """Check the labels, apply the exclusions and corrections, and account for every reading."""
     rows, notes, columns = part.rows, notes + part.notes, dict(part.columns)
     unnamed = (rows["candidate"] == "").to_numpy()
-    if (void := unnamed & np.isnan(rows["value"].to_numpy()) & (rows["censored"].to_numpy() == 0)).any():
+    void = unnamed & np.isnan(rows["value"].to_numpy()) & (rows["censored"].to_numpy() == 0)
+    if (void := void | (rows["candidate"] == EMPTY_WELL).to_numpy()).any():
         rows, unnamed = rows[~void].reset_index(drop=True), unnamed[~void]
     rows["well"] = name_wells(rows["row"].to_numpy(), rows["column"].to_numpy())
     respelled = _check_labels(rows, settings.labels, notes)
@@ -108,6 +109,12 @@ def _set_limits(ledger: Ledger, saturation: float | None, notes: list[str]) -> N
             np.where(saturated, saturation, value),
             np.where(saturated, 1, censored),
         )
+    for side, end in ((-1, "lowest"), (1, "highest"))[: 1 + (saturation is None)]:
+        tied = corrections.piled_up(ledger, side)
+        # What a zero means depends on the scale.
+        if limit := rows["value"][tied].max() if tied.any() else 0:
+            rows["censored"] = np.where(tied, side, rows["censored"])
+            notes.append(f"So many readings tie at the {end}, {limit:g}, that it counts as a limit.")
     for name, sides in (("value", "censored"), ("divisor", "divisor_censored")):
         if name in rows and (censored := rows[sides].to_numpy() * ledger.kept).any():
             value = np.where(ledger.kept, rows[name].to_numpy(), np.nan)

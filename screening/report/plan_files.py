@@ -13,14 +13,15 @@ import yaml
 
 from screening.errors import ScreenError
 from screening.planning.results import Plan
+from screening.reading.load import load_readings
 from screening.reading.plates import read_plates
+from screening.reading.readings import EMPTY_WELL, FIRST_ROUND
 from screening.reading.roles import NONE
-from screening.reading.wells import PLATE_SHAPES, ROW_NAMES
+from screening.reading.wells import PLATE_SHAPES, ROW_NAMES, name_wells
 from screening.report.export import write_csv, write_workbook
 from screening.screen.screen import Screen
 from screening.settings.input import InputSettings, PlateFile, with_files
 
-FIRST_ROUND = "Round 1"
 _ROLES = {role: role.title() for role in ("batch", "replicate", "well", "candidate", "library")}
 
 
@@ -76,6 +77,14 @@ def _grids(plan: Plan) -> dict[str, pd.DataFrame]:
     return grids
 
 
+def _every_well(plan: Plan) -> pd.DataFrame:
+    """The layout with its empty wells, row by row, since a reader measures whole plates."""
+    layout = plan.layout()
+    wells = pd.DataFrame({"well": name_wells(*np.indices(PLATE_SHAPES[plan.plate]).reshape(2, -1))})
+    plates = layout[["plate", "batch", "replicate"]].drop_duplicates().merge(wells, how="cross")
+    return plates.merge(layout, how="left").fillna({"candidate": EMPTY_WELL})
+
+
 def _join_tables(plan: Plan, folder: Path) -> tuple[dict[str, Any], str]:
     """Copy the first round as it was read, so that both rounds have one shape whatever its files had.
 
@@ -86,6 +95,13 @@ def _join_tables(plan: Plan, folder: Path) -> tuple[dict[str, Any], str]:
     libraries = _libraries(screen)
     first = screen.wells.assign(batch=screen.wells["batch"].replace("", FIRST_ROUND))
     first["replicate"] = first["replicate"].replace("", "1")
+    second, blank, ratio = _every_well(plan), screen.settings.blank[:1], screen.settings.divide_by
+    if ratio:
+        second.loc[second["role"] == "blank", "candidate"] = EMPTY_WELL
+    elif blank:
+        # The copy has had its blanks subtracted, so its own read zero. The new readings can then stay raw.
+        zeros = first.drop_duplicates("batch").assign(candidate=blank[0], well="", value=0.0, censored=0)
+        first = pd.concat([first, zeros], ignore_index=True)
     reading = first["value"]
     if first["censored"].any():
         reading = first["censored"].map({-1: "<", 0: "", 1: ">"}) + reading.map("{:.15e}".format)
@@ -97,29 +113,26 @@ def _join_tables(plan: Plan, folder: Path) -> tuple[dict[str, Any], str]:
     taken = {name: f"{name}_input" for name in (*_ROLES.values(), value)}
     described = table(first, reading).join(screen.readings.annotations.rename(columns=taken), on="Candidate")
     write_workbook({FIRST_ROUND: described}, folder / "round-one.xlsx")
-    write_workbook(
-        {"Retest": table(plan.layout().query("role != 'blank'"), np.nan)}, folder / "readings.xlsx"
-    )
+    write_workbook({"Retest": table(second, np.nan)}, folder / "readings.xlsx")
     values = {"data": ["round-one.xlsx", "readings.xlsx"], **_ROLES, "value": value}
-    kept = {"control", "labels"} | (
-        set() if screen.settings.blank or screen.settings.divide_by else {"saturation"}
-    )
+    kept = {"control", "labels"} | (set() if ratio else {"saturation"})
     values |= _settings(plan, without=set(InputSettings.model_fields) - kept)
-    corrected = ", corrected as its heading says" * bool(screen.settings.blank or screen.settings.divide_by)
+    values |= {"blank": list(blank)} if blank and not ratio else {}
+    corrected = ", corrected as its heading says" if ratio else ", as the reader gives it"
     return values, f"Type or paste each well's reading into the last column of readings.xlsx{corrected}."
 
 
 def _readout(screen: Screen) -> str:
     """The heading of the readings, which says what was done to those of the first round."""
     name = screen.readings.columns.get("value", "Reading")
-    if screen.settings.blank:
+    if screen.settings.blank and screen.settings.divide_by:
         return f"{name}, after subtracting blanks"
     return f"{name} reading" if name.strip().title() in _ROLES.values() else name
 
 
 def _join_exports(plan: Plan, folder: Path, out: Path) -> tuple[dict[str, Any], str]:
     """Keep the first round's own files and settings, and add an export for each new plate."""
-    settings, layout = plan.settings, plan.layout()
+    settings, layout = plan.settings, _every_well(plan)
     headings = {"plate": "Plate"}
     for role in ("well", "candidate", "library"):
         given = getattr(settings, role)
@@ -147,7 +160,9 @@ def _pinned(screen: Screen) -> list[PlateFile]:
     The reader names a lone file's batches differently once other files join it, and libraries and
     exclusions go by those names.
     """
-    entries, batches = screen.settings.plate_files(), screen.batches.tolist()
+    # As the files name them, whether or not their runs became batches.
+    entries = screen.settings.plate_files()
+    batches = load_readings(screen.settings).wells["batch"].unique().tolist()
     if len(batches) == 1:
         return [entry.model_copy(update={"batch": batches[0] or FIRST_ROUND}) for entry in entries]
     if len(entries) > 1:

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from screening.reading.load import load_readings
+from screening.screen.cultures import with_cultures_as_batches
 from screening.screen.screen import Screen
 from screening.settings.settings import Settings
 
@@ -41,4 +42,4 @@ def read(source: Origin, /, **settings: Any) -> Screen:
     """
     chosen = settings_for(source, **settings)
     frame = source if isinstance(source, pd.DataFrame) else None
-    return Screen.from_readings(load_readings(chosen, frame), chosen)
+    return with_cultures_as_batches(Screen.from_readings(load_readings(chosen, frame), chosen))

@@ -10,6 +10,9 @@ type Scale = Literal["log", "linear"]
 
 # Past this share, negative readings are part of the readout and not a detection limit.
 COMMON_NEGATIVES = 0.05
+# Unless nine in ten of them lie within this share of the control's level from zero, as the dead do
+# once a blank is subtracted. A plate's gain still multiplies such a readout.
+NEAR_ZERO = 1 / 3
 # A control that reads zero this often has no level to take ratios to.
 COMMON_ZEROS = 0.2
 
@@ -20,9 +23,9 @@ def choose_scale(value: np.ndarray, control: np.ndarray, setting: str) -> Scale:
         raise ScreenError("No reading is above zero, so there is no log scale. Set scale to linear.")
     if setting != "auto":
         return "log" if setting == "log" else "linear"
-    negatives = (value < 0).sum()
-    ordinary = negatives > max(1, COMMON_NEGATIVES * value.size) or np.unique(value[value > 0]).size < 2
-    return "linear" if ordinary or _at_the_floor(value[control]) else "log"
+    ordinary = _many_negatives(value) and not _noise_about_zero(value, control)
+    no_ratios = np.unique(value[value > 0]).size < 2 or _at_the_floor(value[control])
+    return "linear" if ordinary or no_ratios else "log"
 
 
 def to_scale(
@@ -30,15 +33,27 @@ def to_scale(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Readings on the analysis scale, and their censoring.
 
-    On the log scale a reading at or below zero is known only to lie below the smallest positive one. On the
-    linear scale zeros are censored too, if the `control` wells show that the readout was cut off there.
+    On the log scale a reading at or below zero is known only to lie below the smallest positive one, and one
+    within the noise about zero only to lie below that noise. On the linear scale zeros are censored too, if
+    the `control` wells show that the readout was cut off there.
     """
     if scale == "linear":
         clipped = value.min() == 0 and _at_the_floor(value[control])
         return value, np.where(clipped & (value == 0), -1, censored)
-    undetected = value <= 0
-    limit = value[~undetected].min()
-    return np.log(np.where(undetected, limit, value)), np.where(undetected, -1, censored)
+    limit = max(value[value > 0].min(), _noise_about_zero(value, control))
+    return np.log(np.maximum(value, limit)), np.where(value < limit, -1, censored)
+
+
+def _many_negatives(value: np.ndarray) -> bool:
+    return bool((value < 0).sum() > max(1, COMMON_NEGATIVES * value.size))
+
+
+def _noise_about_zero(value: np.ndarray, control: np.ndarray) -> float:
+    """The median size of the negative readings, if they are many and all small beside the control; else 0."""
+    if not (_many_negatives(value) and control.any()):
+        return 0.0
+    usual, large = np.quantile(-value[value < 0], [0.5, 0.9])
+    return float(usual) if large <= NEAR_ZERO * np.median(value[control]) else 0.0
 
 
 def _at_the_floor(control: np.ndarray) -> bool:

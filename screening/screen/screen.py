@@ -128,6 +128,10 @@ class Screen:
         undetected = self.wells["censored"][self.wells["value"] <= 0] < 0
         if len(undetected) and undetected.all():
             notes.append(f"Readings at or below zero count as below detection: {len(undetected)} of them.")
+        if self.scale == "log":
+            limit = np.exp(self.y.min())
+            if faint := self.wells["value"].between(0, 0.999 * limit, "neither").sum():
+                notes.append(f"So do {faint:,} more under {limit:.3g}, which is the noise about zero.")
         if self.scale == "linear" and self.settings.scale == "auto":
             notes.append(
                 "The scale is linear, because readings at or below zero are an ordinary part of the readout."

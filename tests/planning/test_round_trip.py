@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 import screening as sc
 from screening.cli.main import app
-from screening.reading.wells import ROW_NAMES
+from screening.reading.wells import ROW_NAMES, name_wells
 
 DATA = Path(__file__).parents[2] / "data"
 
@@ -86,19 +86,44 @@ def test_any_table_joins_with_its_labels_intact(shape, tmp_path):
     assert_joined(first, sc.read(tmp_path / "screen.yml"), 48)
 
 
-def test_exports_join_with_blanks_division_and_exclusions(tmp_path):
+def test_whole_plates_of_raw_readings_can_be_pasted(tmp_path):
+    table = sc.simulate(20, batches=2, plate=24, seed=1).table
+    blanks = table.query("Protein == 'Control'").assign(Protein="Blank", Well="D06", Fluorescence=0)
+    table = pd.concat([table, blanks]).eval("Fluorescence = Fluorescence + 200")
+    first = sc.read(table, control="Control", blank="Blank")
+    plan = sc.plan(sc.fit(first), 60, batches=1)
+    sc.write_plan(plan, tmp_path)
+    signal = plan.layout().set_index("well").eval("(role != 'blank') * (100 + 12 * row + column)")
+    book = openpyxl.load_workbook(tmp_path / "readings.xlsx")
+    for at, row in enumerate(book.active.iter_rows(min_row=2)):
+        row[-1].value = 70 + signal.get(f"{ROW_NAMES[at // 12]}{at % 12 + 1:02d}", 0)
+    book.save(tmp_path / "readings.xlsx")
+    both = sc.read(tmp_path / "screen.yml")
+    assert_joined(first, both, 57)
+    read = both.wells.query("batch == 'Retest 1'").set_index("well")["value"]
+    assert read.to_dict() == signal[signal > 0].to_dict()
+    assert sc.check(both)["Wells left out"].verdict == "pass"
+
+
+@pytest.mark.parametrize("empty_wells_read", [False, True])
+def test_exports_join_with_blanks_division_and_exclusions(tmp_path, empty_wells_read):
     shutil.copytree(DATA / "plates", tmp_path / "lab" / "one")
     command(tmp_path / "lab" / "one" / "screen.yml", "--wells", 120, "--out", tmp_path / "lab" / "two")
     lab = (tmp_path / "lab").rename(tmp_path / "moved")
     layout, rng = pd.read_csv(lab / "two" / "map.csv"), np.random.default_rng(0)
     for plate, wells in layout.set_index("Well").groupby("Plate"):
         grown = (wells["Role"] != "blank") * rng.uniform(0.9, 1.1, len(wells))
+        if empty_wells_read:
+            grown = grown.reindex(name_wells(*np.indices((8, 12)).reshape(2, -1)), fill_value=0)
         export = grid("OD600", 0.04 + grown / 2) + grid(
-            "GFP", 100 + 5000 * grown * rng.uniform(0.9, 1.1, len(wells))
+            "GFP", 100 + 5000 * grown * rng.uniform(0.9, 1.1, len(grown))
         )
         (lab / "two" / f"{plate}.csv").write_text(export)
     both = sc.read(lab / "two" / "screen.yml")
     assert_joined(sc.read(lab / "one" / "screen.yml"), both, (layout["Role"] != "blank").sum())
+    left_out = both.readings.left_out
+    assert set(left_out["candidate"][left_out["batch"].str.startswith("Retest")]) == {"Blank"}
+    assert "data lack" not in " ".join(both.notes)
     read = both.wells.query("batch == 'Retest 1' and replicate == '1'").set_index("well")["candidate"]
     drawn = sc.read_plates(lab / "two" / "grids.xlsx", "retest-1-1").set_index("well")["text"]
     assert read.to_dict() == drawn[drawn != "Blank"].to_dict()
