@@ -33,6 +33,9 @@ STANDOUT_SD = 2.0
 # with this multiple of their variance, so that one failure neither bends a link nor discredits the rest.
 SPOILED_SHARE, SPOILED_VARIANCE = 0.02, 64.0
 
+# A library has many dead if this share of its wells reads under this share of the control.
+MANY_DEAD, DEAD_LEVEL = 0.1, 0.25
+
 # A censored reading is past its limit by a half-normal distance: of this scale in logs, or else of the
 # readings' range. Otherwise a candidate with no other readings would follow the Cauchy's tail for ever.
 BEYOND_LIMIT = float(np.log(10))
@@ -54,6 +57,22 @@ def concentrations(terms: tuple[str, ...], share_prior: float) -> np.ndarray:
     return np.array([max(share_prior, 1.0) if term == "candidate" else share_prior for term in terms])
 
 
+def preparations_need_a_bound(screen: Screen) -> bool:
+    """Whether their prior takes the further factor 1 / (1 + their variance / sigma^2)^2.
+
+    On the log scale the dead make W vast, and with it the preparations that the prior allows. Where only
+    controls link the batches, the data can hardly rule those out, and no hit would be told from its quirks.
+    """
+    index, design = screen.index, screen.design
+    if screen.scale != "log" or "candidate:batch" not in design.terms:
+        return False
+    if (design.bridges < index.n_candidates).any():
+        return False
+    control = pd.Series(screen.y).where(index.label == index.n_candidates).groupby(index.batch)
+    dead = screen.y < control.transform("median").to_numpy() + np.log(DEAD_LEVEL)
+    return bool(dead[index.label < index.n_candidates].mean() >= MANY_DEAD)
+
+
 def prior_shares(screen: Screen, draws: int = 4000, seed: int = 0) -> pd.DataFrame:
     """Draw the shares of variance from the R2D2 prior: phi_k R2 for each term, and 1 - R2 for noise.
 
@@ -66,4 +85,8 @@ def prior_shares(screen: Screen, draws: int = 4000, seed: int = 0) -> pd.DataFra
     terms = screen.design.terms
     r2 = rng.beta(*screen.settings.r2_prior, draws)
     phi = rng.dirichlet(concentrations(terms, screen.settings.share_prior), draws)
-    return pd.DataFrame(phi * r2[:, None], columns=terms).assign(noise=1 - r2)
+    shares = pd.DataFrame(phi * r2[:, None], columns=terms).assign(noise=1 - r2)
+    if preparations_need_a_bound(screen):
+        weight = (1 + shares["candidate:batch"] / shares["noise"]) ** -2
+        return shares.sample(draws, replace=True, weights=weight, random_state=rng, ignore_index=True)
+    return shares

@@ -10,7 +10,7 @@ from screening.models.contrast import run_contrasts
 from screening.models.followers import Followers, find_followers
 from screening.models.gains import batch_gains
 from screening.models.noise import NoiseProfile, profile_noise
-from screening.models.priors import BEYOND_LIMIT
+from screening.models.priors import BEYOND_LIMIT, preparations_need_a_bound
 from screening.models.rounds import in_first_round
 from screening.models.widths import batch_widths, evened
 from screening.screen.indices import Indices
@@ -30,6 +30,7 @@ class Problem:
         contrast: Shape (wells,). The part of `y` that comes from its run's contrast.
         relative_noise: Shape (wells,). Each well's noise as a multiple of sigma, unless its label follows.
         noisiness: Shape (cells,). A preparation's scale is its term's times exp(coupling * noisiness).
+        bounded: Whether the preparations' prior is tied to the noise: see `preparations_need_a_bound`.
         least_noise: A floor under sigma: rounded readings that tie do not show that there is no noise.
     """
 
@@ -43,6 +44,7 @@ class Problem:
     index: Indices
     terms: tuple[str, ...]
     student: bool
+    bounded: bool
     r2_prior: tuple[float, float]
     share_prior: float
     least_noise: float
@@ -75,6 +77,7 @@ class Problem:
             index=index,
             terms=screen.design.terms,
             student=settings.tails == "student",
+            bounded=preparations_need_a_bound(screen),
             r2_prior=settings.r2_prior,
             share_prior=settings.share_prior,
             least_noise=max(LEAST_NOISE, _rounding_noise(y)),

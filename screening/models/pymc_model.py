@@ -123,6 +123,9 @@ def _r2d2(problem: Problem) -> dict[str, Any]:
     pm.Potential("r2_prior", pm.logp(pm.Beta.dist(*problem.r2_prior), r2) + pt.log(r2 * (1 - r2)))
     concentration = priors.concentrations(problem.terms, problem.share_prior)
     pm.Potential("phi_prior", ((concentration - 1) * pt.log(phi) + pt.log(phi)).sum())
+    if problem.bounded:
+        preparation = variance[problem.terms.index("candidate:batch")]
+        pm.Potential("preparation_bound", -2 * pt.log1p(preparation / sigma**2))
     variances = pm.Deterministic("variance", pt.concatenate([variance, [sigma**2]]), dims="source")
     return {source: pt.sqrt(variances[number]) for number, source in enumerate(problem.sources)}
 

@@ -35,7 +35,12 @@ class GibbsEngine:
         )
         concentration = concentrations(TERMS, problem.share_prior)
         self._prior = Prior(
-            *problem.r2_prior, concentration, problem.least_noise**2, problem.student, problem.coupled
+            *problem.r2_prior,
+            concentration,
+            problem.least_noise**2,
+            problem.student,
+            problem.coupled,
+            problem.bounded,
         )
         self._generators = np.random.default_rng(seed).spawn(CHAINS)
         self._states = [starting_state(problem, *arranged, rng) for rng in self._generators]

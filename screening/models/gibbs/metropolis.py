@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from screening.compiled import inlined, kernel
-from screening.models.gibbs.layout import NOISE, STANDOUT
+from screening.models.gibbs.layout import CELL, NOISE, STANDOUT
 from screening.models.gibbs.state import Prior
 from screening.models.priors import NOISE_SD, STANDOUT_SD
 
@@ -50,6 +50,7 @@ def log_prior(variance: np.ndarray, prior: Prior) -> float:
         + prior.r2_b * math.log(noise / (total + noise))
         + shares
         + half_normal(noise, NOISE_SD)
+        - (2 * math.log1p(variance[CELL] / noise) if prior.bounded else 0.0)
         + (half_normal(variance[STANDOUT], STANDOUT_SD) if prior.student else 0.0)
     )
 

@@ -22,6 +22,7 @@ class Prior(NamedTuple):
     least_noise_variance: float
     student: bool
     coupled: bool
+    bounded: bool
 
 
 class State(NamedTuple):
