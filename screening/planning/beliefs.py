@@ -1,6 +1,6 @@
 """What a screen says of wells yet to be measured: in a retest of it, or in another screen like it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -50,6 +50,10 @@ class Beliefs:
         noise = scatter.well_sd[: len(mean)]
         preparation = scatter.preparation_sd or ASSUMED_PREPARATION * float(np.median(noise))
         return cls(sign * mean, np.sqrt(squares / len(effects)), noise, preparation)
+
+    def doubting(self, advantage: np.ndarray) -> Self:
+        """With an even chance that this much of each gain is unearned."""
+        return replace(self, gain=self.gain - advantage / 2, sd=np.hypot(self.sd, advantage / 2))
 
     @classmethod
     def assumed(cls, screen: Screen, sign: int) -> Self:

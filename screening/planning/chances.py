@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from screening.models.result import Fit
+from screening.planning.sides import better_side
 from screening.planning.ties import tie_probability
 from screening.planning.wells import OwnWells
 from screening.ranking.rank import flat_effects
@@ -45,7 +46,8 @@ class Chances:
         for members in [np.ones(len(z), bool)] if apart is None else [apart, ~apart]:
             if members.any():
                 p_tie[members] = tie_probability(z[members], shift, own.error_draws)
-        return cls(1 - (1 - p_tie) * p_beats, p_tie, (1 - p_tie) * p_placed >= WORTH_A_RETEST)
+        p_true = np.minimum((1 - p_tie) * p_beats, better_side(z))
+        return cls(1 - p_true, p_tie, (1 - p_tie) * p_placed >= WORTH_A_RETEST)
 
 
 def _unlinked_medians(screen: Screen, gain: np.ndarray) -> np.ndarray:

@@ -10,9 +10,9 @@ from screening.models.result import Fit
 from screening.planning import reasons as why
 from screening.planning.chances import WORTH_A_RETEST, Chances
 from screening.planning.links import unbridged_leads
-from screening.planning.places import place_advantage
+from screening.planning.places import line_advantage, place_advantage
 from screening.planning.results import Picks
-from screening.planning.wells import OwnWells, disputed
+from screening.planning.wells import OwnWells, adjusted_readings, disputed
 from screening.ranking.evidence import adjusted_table, raw_evidence
 from screening.ranking.rank import flat_effects
 from screening.screen.screen import Screen
@@ -52,8 +52,12 @@ def pick(fit: Fit | Screen, **settings: Any) -> Picks:
     effects, sign, threshold = flat_effects(fit), chosen.sign, chosen.threshold(screen.scale)
     gain = sign * effects.mean(axis=0, dtype=float)
     own, evidence = OwnWells.of(fit, gain, sign), raw_evidence(screen)
-    by_batch = unbridged_leads(screen, own.mean)[screen.index.first_batch]
-    by_place = place_advantage(screen, own.mean - by_batch, own.error)
+    leads = unbridged_leads(screen, own.mean)
+    by_batch = leads[screen.index.first_batch]
+    by_place = np.maximum(
+        place_advantage(screen, own.mean - by_batch, own.error),
+        line_advantage(screen, sign * adjusted_readings(fit) - leads[screen.index.batch]),
+    )
     unearned = by_batch + by_place
     tolerated = chosen.false_picks or (None if chosen.budget else FALSE_PICKS)
 
@@ -80,6 +84,9 @@ def pick(fit: Fit | Screen, **settings: Any) -> Picks:
     in_running = shortlist | as_read.close | (without.close & (1 - as_read.p_false >= WORTH_A_RETEST))
     if not stands_out:
         in_running = _best(gain, in_running, chosen.places)
+    # Of two wells either may be the bad one, and the model sides with the duller.
+    split = (evidence["wells"] == 2) & own.striking(threshold + unearned) & (own.best - unearned > needed)
+    in_running, doubts[why.DISAGREE] = in_running | split, doubts[why.DISAGREE] | (split & ~in_running)
     rules = {why.PICKED: advance} | {reason: in_running & holds for reason, holds in doubts.items()}
     rules |= {
         why.PLACED: in_running & (by_place > by_batch),

@@ -13,8 +13,9 @@ from screening.planning import allocation
 from screening.planning.beliefs import Beliefs
 from screening.planning.picks import pick
 from screening.planning.plates import USUAL_PLATE, Plates
-from screening.planning.reasons import LIFTED, UNCONFIRMED
+from screening.planning.reasons import DISAGREE, LIFTED, UNCONFIRMED
 from screening.planning.results import Plan
+from screening.planning.wells import OwnWells
 from screening.screen.screen import Screen
 from screening.settings.settings import Settings
 
@@ -67,9 +68,13 @@ def plan(
     chosen = picks.settings
     places = min(chosen.places, len(screen.candidates) - 1)
     fitted = isinstance(fit, Fit)
-    known = (
-        Beliefs.of(fit, chosen.sign, places) if isinstance(fit, Fit) else Beliefs.assumed(fit, chosen.sign)
-    )
+    decided = picks.table().set_index("candidate").loc[screen.candidates]
+    if isinstance(fit, Fit):
+        known = Beliefs.of(fit, chosen.sign, places)
+    else:
+        known = Beliefs.assumed(fit, chosen.sign)
+    rank = np.argsort(np.argsort(-known.gain, kind="stable")) + 1
+    known = known.doubting(decided["advantage"].fillna(0).to_numpy())
     floor = chosen.threshold(screen.scale)
     # Where the control is out of everyone's reach, the plan still sorts out the best of the rest.
     if not fitted or (known.gain + 2 * known.sd).max() < floor:
@@ -77,13 +82,14 @@ def plan(
     contested = allocation.expected_cut(known.gain, known.sd, places) < floor
     options = _plate_options(screen, wells, batches, plate, contested)
 
-    decided = picks.table().set_index("candidate").loc[screen.candidates]
-    rank = np.argsort(np.argsort(-known.gain, kind="stable")) + 1
     unconfirmed = decided["reason"].isin(UNCONFIRMED).to_numpy() & (rank <= places)
     # One candidate from a batch that rests on its control bridges it, and so settles all the others.
     lifted = np.flatnonzero(decided["reason"] == LIFTED)
     by_batch = pd.Series(known.gain[lifted], lifted).groupby(screen.index.first_batch[lifted])
     unconfirmed[by_batch.idxmax()[by_batch.max().nlargest(places).index].to_numpy(int)] = True
+    if isinstance(fit, Fit) and (split := (decided["reason"] == DISAGREE).to_numpy()).any():
+        best_well = pd.Series(OwnWells.of(fit, known.gain, chosen.sign).best)
+        unconfirmed[best_well[split].nlargest(places).index] = True
     least = WELLS_TO_CONFIRM * unconfirmed
     trials = [_try(known, plates, least, places, floor, chosen.seed) for plates in options]
     best = int(np.argmax([rise / WORTH_A_BATCH**n for n, (_, (rise, _, _)) in enumerate(trials)]))

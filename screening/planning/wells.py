@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from screening.models.prediction import OUTLIER_Z
 from screening.models.priors import concentrations
 from screening.models.result import Fit
 from screening.screen.indices import group_mean, group_median
@@ -83,6 +84,7 @@ class OwnWells:
         mean: The mean of its wells, with outliers reined in.
         error: That mean's standard error if the candidate were a tie, and so had the reference's noise.
         error_draws: Shape (draws,). How that error varies over the posterior, as a multiple of itself.
+        best: Its best well.
         runner_up: Its second best well; minus infinity if it has one well.
         well_error: The standard error of one well, preparation included.
         disagree: Whether its best well is further from the second best than noise allows.
@@ -91,6 +93,7 @@ class OwnWells:
     mean: np.ndarray
     error: np.ndarray
     error_draws: np.ndarray
+    best: np.ndarray
     runner_up: np.ndarray
     well_error: np.ndarray
     disagree: np.ndarray
@@ -101,7 +104,7 @@ class OwnWells:
         index, scatter = fit.screen.index, Scatter.doubting(fit)
         ranked = (index.label < index.n_candidates) & _worth_hearing(fit)
         label, cell = index.label[ranked], index.cell[ranked]
-        reading = sign * _adjusted(fit)[ranked]
+        reading = sign * adjusted_readings(fit)[ranked]
 
         def noise_at(level: np.ndarray) -> np.ndarray:
             in_cell = fit.noise.relative(level, index.cell_batch)[cell]
@@ -125,10 +128,19 @@ class OwnWells:
             mean=gain + group_mean(np.clip(reading - gain[label], -reach, reach), label),
             error=np.sqrt(if_tied**2 / wells + scatter.preparation_sd**2 * unshared),
             error_draws=typical / _root_mean_square(typical),
+            best=reading[best],
             runner_up=np.where(wells > 1, reading[second], -np.inf),
             well_error=well_error,
             disagree=reading[best] - reading[second] > REACH * apart,
         )
+
+    def striking(self, level: np.ndarray) -> np.ndarray:
+        """Whether the best well is far past `level`, and the second best far behind it.
+
+        A failed plate makes its whole batch seem noisy, so no error counts as larger than the usual one.
+        """
+        error = np.minimum(self.well_error, np.median(self.well_error))
+        return (self.best > level + OUTLIER_Z * error) & (self.best - self.runner_up > REACH * 2**0.5 * error)
 
 
 def disputed(fit: Fit, gain: np.ndarray, sign: int, threshold: float) -> np.ndarray:
@@ -138,7 +150,7 @@ def disputed(fit: Fit, gain: np.ndarray, sign: int, threshold: float) -> np.ndar
     The fit has then set a preparation aside, its own or the control's, and may have chosen wrongly.
     """
     index, scatter, count = fit.screen.index, Scatter.of(fit), len(gain)
-    reading = sign * group_median(_adjusted(fit), index.cell)
+    reading = sign * group_median(adjusted_readings(fit), index.cell)
     noise = _root_mean_square(scatter.typical) * fit.noise.relative(fit.noise.level, index.cell_batch)
     variance = noise**2 / np.bincount(index.cell) + scatter.preparation_sd**2
 
@@ -159,7 +171,7 @@ def _worth_hearing(fit: Fit) -> np.ndarray:
     return sound | (np.bincount(index.label, sound) == 0)[index.label]
 
 
-def _adjusted(fit: Fit) -> np.ndarray:
+def adjusted_readings(fit: Fit) -> np.ndarray:
     """Shape (wells,). Each reading above what the reference would read there, in a usual batch."""
     index = fit.screen.index
 

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 import screening as sc
 from screening.analysis.results import candidate_table
 from screening.planning.picks import within_share
+from screening.planning.places import line_advantage
 from screening.planning.reasons import DISAGREE, LIFTED, ONE_WELL, PLACED, UNLINKED
 from screening.planning.ties import tie_probability
 from screening.planning.wells import Scatter
@@ -307,3 +308,35 @@ def test_the_leaders_of_real_screens_go_on(real_screen, name, fate):
     """rbs is laid out by merit. nuclease's leaders have one well each, in a crowd far above the control."""
     leaders = sc.pick(sc.fit(real_screen(name))).table().head(2)
     assert (leaders["decision"] == fate).all() and (leaders["p_false"] < 0.05).all()
+
+
+@pytest.mark.parametrize(
+    "faulty",
+    [lambda row, column: row == 2, lambda row, column: column == 7, lambda row, column: row % 2 == 1],
+    ids=["a row", "a column", "every other row"],
+)
+def test_a_faulty_line_is_retested_and_its_hits_still_advance(faulty):
+    fit = sc.fit(fixed_plates(lambda row, column: 0.5 * faulty(row, column) * (column % 11 > 0), [0, 11]))
+    picks = sc.pick(fit)
+    assert set(HITS) <= set(picks.advance) and len(picks.advance) <= 4
+    table = decided(picks)
+    inside = faulty(*np.divmod(table.index.astype(int) % 96, 12))
+    assert not (table["decision"][inside] == "drop").any() and not table["advantage"][~inside].any()
+    assert table["advantage"][inside].median() == pytest.approx(0.5, abs=0.1)
+
+
+def test_scattered_hits_seldom_make_a_line():
+    screen = fixed_plates(lambda row, column: 0 * row, [0, 11])
+    label, rng = screen.index.label, np.random.default_rng(0)
+    readings = (
+        (rng.random(label.max() + 1) < 0.3)[label] + rng.normal(0, 0.1, len(label)) for _ in range(100)
+    )
+    assert sum(line_advantage(screen, reading).any() for reading in readings) <= 4
+
+
+def test_the_plan_measures_a_leader_whose_place_may_have_made_it():
+    def pattern(row, column):
+        return 0.8 * (row == 3) + 1.1 * ((row == 6) & (column == 2))
+
+    # Candidate 40 is a hit in the faulty row: far ahead as read, and level with four others without it.
+    assert "40" in sc.plan(sc.fit(fixed_plates(pattern, [0, 11])), budget=2).table()["candidate"].tolist()
