@@ -22,13 +22,15 @@ def in_first_round(observed: np.ndarray, index: Indices) -> np.ndarray:
 
 
 def in_a_retest(screen: Screen) -> np.ndarray:
-    """Shape (wells,). Whether the well's batch mostly measures candidates of the first round again."""
+    """Shape (wells,). Whether the well's batch mostly measures a lesser part of the first round again."""
     index = screen.index
     first = in_first_round(screen.wells["censored"].to_numpy() == 0, index)
     ranked = index.cell_label < index.n_candidates
     again = ranked & (np.bincount(index.cell_label, first[index.cell_batch]) > 0)[index.cell_label]
-    mostly = 2 * np.bincount(index.cell_batch, again) > np.bincount(index.cell_batch, ranked)
-    return (mostly & ~first)[index.batch]
+    repeated = np.bincount(index.cell_batch, again)
+    mostly = 2 * repeated > np.bincount(index.cell_batch, ranked)
+    # Most of a library is no choice of leaders.
+    return (mostly & (2 * repeated <= index.n_candidates) & ~first)[index.batch]
 
 
 def without_retests(screen: Screen) -> Screen:

@@ -6,6 +6,7 @@ There a control that reads weak and a library that is better give the very same 
 import numpy as np
 
 from screening.models.noise import pooled_offsets
+from screening.screen.cultures import first_of_its_runs
 from screening.screen.indices import group_median
 from screening.screen.screen import Screen
 
@@ -27,13 +28,16 @@ def unbridged_leads(
         control_variance: Shape (batches,). Of the control's reading, if `gain` carries its chance error.
     """
     index, lead = screen.index, np.zeros(screen.index.n_batches)
-    ranked, alone = index.cell_label < len(gain), np.bincount(index.cell_label)[index.cell_label] == 1
-    members = np.bincount(index.cell_batch, ranked & alone)
+    stand_in, ranked = first_of_its_runs(screen), index.cell_label < len(gain)
+    keys = np.unique((index.cell_label * index.n_batches + stand_in[index.cell_batch])[ranked])
+    label, home = np.divmod(keys, index.n_batches)
+    alone = np.bincount(label)[label] == 1
+    members = np.bincount(home, alone, index.n_batches)
     usable = (members >= LEAST_CANDIDATES) & screen.design.linked
     if not screen.controls or usable.sum() < 2:
         return lead
-    cells = ranked & alone & usable[index.cell_batch]
-    own, batch = gain[index.cell_label[cells]], np.unique(index.cell_batch[cells], return_inverse=True)[1]
+    cells = alone & usable[home]
+    own, batch = gain[label[cells]], np.unique(home[cells], return_inverse=True)[1]
     median = group_median(own, batch)
     scatter = np.abs(own - median[batch])
     scatter = np.maximum(group_median(scatter, batch), np.median(scatter))
@@ -47,4 +51,4 @@ def unbridged_leads(
     middle = np.cumsum(count) - (count + 1) / 2
     low, high = (ordered[np.round(middle + side * np.sqrt(count)).astype(int)] for side in (-1, 1))
     lead[usable] = np.minimum(offset - offset.min(), median).clip(0) * (low > high.min())
-    return lead * (np.bincount(index.cell_batch, ranked & ~alone) == 0)
+    return (lead * (np.bincount(home, ~alone, index.n_batches) == 0))[stand_in]

@@ -84,6 +84,8 @@ def _line_leads(reading: np.ndarray, label: np.ndarray, batch: np.ndarray, line:
     line = np.unique(batch * (line.max() + 1) + line[first], return_inverse=True)[1]
     members, peers = np.bincount(line)[line], np.bincount(batch)[batch]
     score = ndtri((pd.Series(level).groupby(batch).rank().to_numpy() - 0.5) / peers)
+    # Ties move the scores' mean, and then every line could seem to lead.
+    score = score - group_mean(score, batch)[batch]
     limit = -ndtri(FALSE_LINES / 8 / (line.max() + 1))
     clear = group_mean(score, line)[line] > limit * np.sqrt(1 / members - 1 / peers) + 1e-9
     median = group_median(level, line)[line]

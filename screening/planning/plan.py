@@ -24,6 +24,8 @@ MOST_BATCHES = 3
 # A further batch is a further day's work, so it must add this much to the improvement.
 WORTH_A_BATCH = 1.05
 WELLS_TO_CONFIRM = 2
+# One high well of two is most often a stray, so such candidates must not crowd a small plan.
+WELLS_FOR_A_LONG_SHOT = 20
 _MOST_EACH = (16, 200)
 _MOST_USUAL_PLATES = 40
 _CONTENDERS = 1000
@@ -89,7 +91,7 @@ def plan(
     unconfirmed[by_batch.idxmax()[by_batch.max().nlargest(places).index].to_numpy(int)] = True
     if isinstance(fit, Fit) and (split := (decided["reason"] == DISAGREE).to_numpy()).any():
         best_well = pd.Series(OwnWells.of(fit, known.gain, chosen.sign).best)
-        unconfirmed[best_well[split].nlargest(places).index] = True
+        unconfirmed[best_well[split].nlargest(min(places, wells // WELLS_FOR_A_LONG_SHOT)).index] = True
     least = WELLS_TO_CONFIRM * unconfirmed
     trials = [_try(known, plates, least, places, floor, chosen.seed) for plates in options]
     best = int(np.argmax([rise / WORTH_A_BATCH**n for n, (_, (rise, _, _)) in enumerate(trials)]))

@@ -67,13 +67,13 @@ def with_limits(value: np.ndarray, censored: np.ndarray, plate: np.ndarray) -> n
     return value
 
 
-def piled_up(ledger: Ledger, side: int) -> np.ndarray:
-    """The readings at the top (`side` 1) or the bottom (-1), if so many tie there that they were cut off.
+def piled_up(ledger: Ledger) -> np.ndarray:
+    """The highest readings, if so many tie there that they were cut off.
 
     A coarse score ties everywhere, and readings that were divided by a control's tie in that label alone.
     """
     rows = ledger.rows
-    value = side * rows["value"].to_numpy()
+    value = rows["value"].to_numpy()
     used = ledger.kept & np.isfinite(value) & (rows["censored"].to_numpy() == 0)
     tied = used & (value == value[used].max(initial=-np.inf))
     if tied.sum() >= PILE and rows["candidate"][tied].nunique() > 2:

@@ -160,11 +160,6 @@ def assign_roles(
     ):
         columns["batch"] = runs
         guessed.append("batch")
-    # Beside a column of plates, Day is the occasion on which they were run.
-    days = [name for name in free if fold(name) in ("day", "date") and [name] != columns.get("batch")]
-    if "replicate" in roles and not (settings.replicate or wide or "replicate" in columns) and len(days) == 1:
-        columns["replicate"] = days
-        guessed.append("replicate")
     return Roles({role: columns[role] for role in roles if role in columns}, wide, tuple(guessed))
 
 

@@ -33,7 +33,7 @@ _NOT_CANDIDATES = [
     for spell in (str.lower, str.title, str.upper)
 ]
 _CONDITION = re.compile(
-    r"(dose|conc|concentration|dilution|time ?point|time|condition|treatment)(?![a-z])", re.I
+    r"(dose|conc|concentration|dilution|time ?point|time|day|condition|treatment)(?![a-z])", re.I
 )
 
 
@@ -109,12 +109,9 @@ def _set_limits(ledger: Ledger, saturation: float | None, notes: list[str]) -> N
             np.where(saturated, saturation, value),
             np.where(saturated, 1, censored),
         )
-    for side, end in ((-1, "lowest"), (1, "highest"))[: 1 + (saturation is None)]:
-        tied = corrections.piled_up(ledger, side)
-        # What a zero means depends on the scale.
-        if limit := rows["value"][tied].max() if tied.any() else 0:
-            rows["censored"] = np.where(tied, side, rows["censored"])
-            notes.append(f"So many readings tie at the {end}, {limit:g}, that it counts as a limit.")
+    elif (tied := corrections.piled_up(ledger)).any():
+        rows["censored"] = np.where(tied, 1, rows["censored"])
+        notes.append(f"So many readings tie at {rows['value'][tied].max():g} that it counts as a ceiling.")
     for name, sides in (("value", "censored"), ("divisor", "divisor_censored")):
         if name in rows and (censored := rows[sides].to_numpy() * ledger.kept).any():
             value = np.where(ledger.kept, rows[name].to_numpy(), np.nan)
@@ -187,7 +184,8 @@ def _pooled_conditions(
         return []
     return [
         f"A candidate's wells differ in '{name}', and count as replicates all the same. If these are "
-        f"different conditions, analyse one at a time, or set candidate to '{columns['candidate']}+{name}'."
+        f"different conditions, analyse one at a time, or set candidate to '{columns['candidate']}+{name}'. "
+        f"If they are separate runs, name '{name}' with the replicate setting."
         for name in extras.columns.difference(annotations.columns)
         if _CONDITION.match(name) and text_column(extras[name]).replace("", None).nunique() > 1
     ]

@@ -13,12 +13,12 @@ import yaml
 
 from screening.errors import ScreenError
 from screening.planning.results import Plan
-from screening.reading.load import load_readings
 from screening.reading.plates import read_plates
 from screening.reading.readings import EMPTY_WELL, FIRST_ROUND
 from screening.reading.roles import NONE
 from screening.reading.wells import PLATE_SHAPES, ROW_NAMES, name_wells
 from screening.report.export import write_csv, write_workbook
+from screening.screen.cultures import batches_as_read
 from screening.screen.screen import Screen
 from screening.settings.input import InputSettings, PlateFile, with_files
 
@@ -160,9 +160,7 @@ def _pinned(screen: Screen) -> list[PlateFile]:
     The reader names a lone file's batches differently once other files join it, and libraries and
     exclusions go by those names.
     """
-    # As the files name them, whether or not their runs became batches.
-    entries = screen.settings.plate_files()
-    batches = load_readings(screen.settings).wells["batch"].unique().tolist()
+    entries, batches = screen.settings.plate_files(), batches_as_read(screen).unique().tolist()
     if len(batches) == 1:
         return [entry.model_copy(update={"batch": batches[0] or FIRST_ROUND}) for entry in entries]
     if len(entries) > 1:

@@ -11,8 +11,10 @@ type Scale = Literal["log", "linear"]
 # Past this share, negative readings are part of the readout and not a detection limit.
 COMMON_NEGATIVES = 0.05
 # Unless nine in ten of them lie within this share of the control's level from zero, as the dead do
-# once a blank is subtracted. A plate's gain still multiplies such a readout.
+# once a blank is subtracted. A plate's gain may still multiply such a readout.
 NEAR_ZERO = 1 / 3
+# That shows in a control that scatters by this many of their median sizes: twice as much as the dead do.
+GROWING_SCATTER = 3.0
 # A control that reads zero this often has no level to take ratios to.
 COMMON_ZEROS = 0.2
 
@@ -23,7 +25,8 @@ def choose_scale(value: np.ndarray, control: np.ndarray, setting: str) -> Scale:
         raise ScreenError("No reading is above zero, so there is no log scale. Set scale to linear.")
     if setting != "auto":
         return "log" if setting == "log" else "linear"
-    ordinary = _many_negatives(value) and not _noise_about_zero(value, control)
+    noise = _noise_about_zero(value, control)
+    ordinary = _many_negatives(value) and not (noise and value[control].std() > GROWING_SCATTER * noise)
     no_ratios = np.unique(value[value > 0]).size < 2 or _at_the_floor(value[control])
     return "linear" if ordinary or no_ratios else "log"
 

@@ -31,6 +31,9 @@ def test_only_the_retest_counts_as_one(rounds):
     assert in_a_retest(screen).tolist() == (screen.wells["batch"] == "Retest 1").tolist()
     for layout in ({}, {"candidates": 1, "crossovers": 20}):
         assert not in_a_retest(sc.simulate(**layout).screen).any()
+    table = sc.simulate(76, batches=1).table
+    most = table[table["Protein"].isin(table["Protein"].unique()[:60])].assign(Experiment="Again")
+    assert not in_a_retest(sc.read(pd.concat([table, most]))).any()
 
 
 @pytest.mark.parametrize("turned", [False, True])

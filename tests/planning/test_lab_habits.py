@@ -73,25 +73,23 @@ def test_hits_of_a_plate_whose_duplicate_failed_are_retested():
     fit = sc.fit(sc.read(table, control="DMSO", better="lower"))
     picks, lost = sc.pick(fit), fold.index[fold < 1][:4]
     assert set(picks.table().set_index("candidate")["reason"][lost]) == {DISAGREE} and len(picks.retest) < 8
-    assert set(lost) <= set(sc.plan(fit, top=5).table()["candidate"])
+    assert set(lost) <= set(sc.plan(fit, 96, top=5).table()["candidate"])
 
 
-def cultures(seed, culture_sd, batches=1):
+def cultures(seed, culture_sd, batches=1, replicates=3):
     """Three cultures of each strain, each read in three wells. No strain differs from WT."""
     rng = np.random.default_rng(seed)
-    batch, replicate, strain, _ = np.indices((batches, 3, 21, 3)).reshape(4, -1)
-    y = rng.normal(0, culture_sd, (batches, 3, 21))[batch, replicate, strain] + rng.normal(
+    batch, replicate, strain, _ = np.indices((batches, replicates, 21, 3)).reshape(4, -1)
+    y = rng.normal(0, culture_sd, (batches, replicates, 21))[batch, replicate, strain] + rng.normal(
         0, 0.05, len(batch)
     )
     name = np.where(strain == 0, "WT", (100 * batch + strain).astype(str))
-    return sc.read(
-        pd.DataFrame(dict(zip(COLUMNS, (name, batch, replicate, np.exp(y)), strict=True))), control="WT"
-    )
+    return pd.DataFrame(dict(zip(COLUMNS, (name, batch, replicate, np.exp(y)), strict=True)))
 
 
 @pytest.mark.parametrize("batches", [1, 2])
 def test_wells_of_one_culture_are_not_taken_for_independent(batches):
-    screen = cultures(0, 0.15, batches)
+    screen = sc.read(cultures(0, 0.15, batches), control="WT")
     assert (len(screen.batches), len(screen.libraries)) == (3 * batches, batches)
     fit = sc.fit(screen)
     assert fit.variance_table().set_index("source")["scale"]["candidate:batch"] == pytest.approx(
@@ -101,13 +99,13 @@ def test_wells_of_one_culture_are_not_taken_for_independent(batches):
 
 
 def test_runs_stay_runs_where_cultures_do_not_differ():
-    assert sum(len(cultures(seed, 0).batches) > 1 for seed in range(40)) <= 5
+    assert sum(len(sc.read(cultures(seed, 0)).batches) > 1 for seed in range(40)) <= 5
 
 
-def test_a_day_beside_a_plate_is_its_replicate():
+def test_a_day_beside_a_plate_gets_a_note():
     table = plates(named(np.ones(20)), np.random.default_rng(0), 2, {"WT": 1.0})
     screen = sc.read(table.rename(columns={"batch": "Plate", "replicate": "Day"}))
-    assert (len(screen.batches), len(screen.runs)) == (2, 4)
+    assert "name 'Day' with the replicate setting" in " ".join(screen.notes)
 
 
 def test_the_better_side_matches_bayes_rule_in_a_lopsided_library():
@@ -116,3 +114,26 @@ def test_the_better_side_matches_bayes_rule_in_a_lopsided_library():
     # An exponential effect plus a normal error has a closed form.
     gain, loss = (np.exp(-side * z / 5) * norm.cdf(side * z - 1 / 5) for side in (1, -1))
     assert np.abs(better_side(z) - 0.05 * gain / (0.05 * gain + 0.95 * loss))[z > 0].mean() < 0.05
+
+
+def test_a_percentage_with_even_noise_stays_linear():
+    rng = np.random.default_rng(0)
+    names = np.tile([*map(str, range(90)), *["Drug"] * 8], 2)
+    value = rng.normal(100 * (names == "Drug"), 7)
+    assert sc.read(pd.DataFrame({"candidate": names, "value": value}), control="Drug").scale == "linear"
+
+
+def test_a_weak_control_is_still_seen_once_runs_are_batches():
+    wells = cultures(0, 0.06, batches=3, replicates=2)
+    weak = (wells["candidate"] == "WT") & (wells["batch"] == 1)
+    screen = sc.read(wells.assign(value=wells["value"] * np.where(weak, 0.5, 1)), control="WT")
+    lead = sc.check(screen)["Batches that rest on the control"].evidence["lead"]
+    assert lead.tolist() == pytest.approx([0, 0, 0.7, 0.7, 0, 0], abs=0.15)
+    assert not sc.pick(sc.fit(screen)).advance
+
+
+def test_a_retest_leaves_cultures_as_batches():
+    first = cultures(0, 0.15)
+    retest = first[first["replicate"] == 0].head(24).assign(batch="Retest").eval("value = 1.1 * value")
+    screen = sc.read(pd.concat([first, retest]), control="WT")
+    assert screen.batches.tolist() == ["0 run 0", "0 run 1", "0 run 2", "Retest"]

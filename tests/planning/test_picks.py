@@ -340,3 +340,9 @@ def test_the_plan_measures_a_leader_whose_place_may_have_made_it():
 
     # Candidate 40 is a hit in the faulty row: far ahead as read, and level with four others without it.
     assert "40" in sc.plan(sc.fit(fixed_plates(pattern, [0, 11])), budget=2).table()["candidate"].tolist()
+
+
+def test_a_batch_in_one_line_with_ties_has_no_advantage():
+    screen = fixed_plates(lambda row, column: 0 * row, [0, 11])
+    screen = screen.with_wells(screen.wells.query("batch == '0' or row == 0"))
+    assert not line_advantage(screen, 1.0 * (screen.index.label % 3 == 0) * (screen.index.batch == 1)).any()
