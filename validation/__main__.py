@@ -57,7 +57,7 @@ def advice():
     fill(
         "decisions",
         "\n\n".join(
-            f"### {title}\n\n{pages.markdown(table)}" for title, table in decisions.run(100, 24).items()
+            f"### {title}\n\n{pages.markdown(table)}" for title, table in decisions.run(100, 200).items()
         ),
     )
 
