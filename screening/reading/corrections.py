@@ -67,7 +67,7 @@ def with_limits(value: np.ndarray, censored: np.ndarray, plate: np.ndarray) -> n
     return value
 
 
-def piled_up(ledger: Ledger) -> np.ndarray:
+def piled_up(ledger: Ledger, controls: Sequence[str]) -> np.ndarray:
     """The highest readings, if so many tie there that they were cut off.
 
     A coarse score ties everywhere, and readings that were divided by a control's tie in that label alone.
@@ -79,7 +79,9 @@ def piled_up(ledger: Ledger) -> np.ndarray:
     if tied.sum() >= PILE and rows["candidate"][tied].nunique() > 2:
         counts = np.unique(value[used], return_counts=True)[1]
         if len(counts) >= DISTINCT and counts[-1] >= PILE * counts[-PILE - 1 : -1].max():
-            return tied
+            reference = rows["candidate"].isin(controls[:1]).to_numpy()
+            # A reference that always reads the ceiling is what the readings were scaled to.
+            return tied if (reference & used & ~tied).any() else tied & ~reference
     return np.zeros(len(rows), bool)
 
 

@@ -53,7 +53,7 @@ def settle(part: Part, settings: InputSettings, sources: tuple[Source, ...], not
     summaries = [name for name in rows["replicate"].unique().tolist() if fold(name) in CENTRES | SPREADS]
     if summaries:
         ledger.leave_out(rows["replicate"].isin(summaries).to_numpy(), SUMMARY_ROW)
-    _set_limits(ledger, settings.saturation, notes)
+    _set_limits(ledger, settings, notes)
     ledger.leave_out(unnamed, UNNAMED_WELL)
     ledger.leave_out(np.isnan(rows["value"].to_numpy()), "no reading")
     ledger.leave_out(np.isinf(rows["value"].to_numpy()), "the reading is infinite")
@@ -100,8 +100,8 @@ def _check_labels(rows: pd.DataFrame, setting: str, notes: list[str]) -> dict[st
     return merged
 
 
-def _set_limits(ledger: Ledger, saturation: float | None, notes: list[str]) -> None:
-    rows = ledger.rows
+def _set_limits(ledger: Ledger, settings: InputSettings, notes: list[str]) -> None:
+    rows, saturation = ledger.rows, settings.saturation
     if saturation is not None:
         value, censored = rows["value"].to_numpy(), rows["censored"].to_numpy()
         saturated = (value >= saturation) & np.isfinite(value) | (np.isnan(value) & (censored > 0))
@@ -109,7 +109,7 @@ def _set_limits(ledger: Ledger, saturation: float | None, notes: list[str]) -> N
             np.where(saturated, saturation, value),
             np.where(saturated, 1, censored),
         )
-    elif (tied := corrections.piled_up(ledger)).any():
+    elif (tied := corrections.piled_up(ledger, settings.control)).any():
         rows["censored"] = np.where(tied, 1, rows["censored"])
         notes.append(f"So many readings tie at {rows['value'][tied].max():g} that it counts as a ceiling.")
     for name, sides in (("value", "censored"), ("divisor", "divisor_censored")):

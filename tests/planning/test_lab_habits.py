@@ -44,12 +44,15 @@ def test_a_blank_subtracted_library_with_many_dead_keeps_its_hits(dead):
     assert advanced >= 3 and np.mean(false) < 0.2
 
 
-def test_a_viability_that_is_capped_makes_no_hits():
+@pytest.mark.parametrize("exact_control", [False, True])
+def test_a_viability_that_is_capped_makes_no_hits(exact_control):
     rng = np.random.default_rng(0)
     fold = named(np.where(np.arange(160) % 20 == 0, 0.4, 1))
     table = plates(fold, rng, 2, {"DMSO": 1.0}, gain=0).eval("value = value / 10")
+    exact = (table["candidate"] == "DMSO") & exact_control
+    table.loc[exact, "value"] = 100
     screen = sc.read(table.assign(value=table["value"].clip(upper=100)), control="DMSO", better="lower")
-    assert screen.wells["censored"].sum() == (table["value"] >= 100).sum()
+    assert screen.wells["censored"].sum() == (table["value"][~exact] >= 100).sum()
     assert set(sc.pick(sc.fit(screen)).advance) == set(fold.index[fold < 1])
 
 
