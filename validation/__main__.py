@@ -56,9 +56,7 @@ def real():
 def advice():
     fill(
         "decisions",
-        "\n\n".join(
-            f"### {title}\n\n{pages.markdown(table)}" for title, table in decisions.run(100, 200).items()
-        ),
+        "\n\n".join(f"### {title}\n\n{pages.markdown(table)}" for title, table in decisions.run().items()),
     )
 
 

@@ -9,8 +9,8 @@ from screening.planning.plates import Plates
 from screening.simulation.process import Process
 
 TOP = 10
-PICK_SCREENS = 16
-RETEST_SCREENS = 12
+PICK_SCREENS = 100
+RETEST_SCREENS = 200
 INERT, DEAD = "mostly dead or unchanged", "plain, a fifth dead"
 PICK_CASES = {
     "all null": dict(candidate_sd=0),
@@ -141,5 +141,5 @@ def retests(screens=RETEST_SCREENS):
     return groups.mean().assign(error=groups["less ours"].sem())
 
 
-def run(pick_screens=PICK_SCREENS, retest_screens=RETEST_SCREENS) -> dict[str, pd.DataFrame]:
-    return {"False picks": false_picks(pick_screens), f"Finding the true top {TOP}": retests(retest_screens)}
+def run() -> dict[str, pd.DataFrame]:
+    return {"False picks": false_picks(), f"Finding the true top {TOP}": retests()}

@@ -17,7 +17,7 @@ from screening.screen.screen import Screen
 
 # Batches allow for more than runs do, so the evidence need not be strong.
 CHANCE = 0.05
-# Saved fits are known to be split by this very sentence.
+# `batches_as_read` looks for this sentence, in saved fits too, so its wording must stay.
 NOTE = (
     "A candidate's wells agree better within a replicate than between replicates, as wells from one culture "
     "do. So each replicate counts as a batch. Exclusions still go by the names in your files."
